@@ -1,6 +1,6 @@
-# Regenerates R/extendr-wrappers.R from the installed package, with base R alone.
+# Regenerates R/utils-wrappers.R from the installed package, with base R alone.
 # Usage, from the repository root: Rscript tools/wrappers.R [--check]
-path <- file.path("R", "extendr-wrappers.R")
+path <- file.path("R", "utils-wrappers.R")
 library_file <- system.file(
   "libs", paste0("Rmpi.rs", .Platform$dynlib.ext),
   package = "Rmpi.rs", mustWork = TRUE

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs one spawned process, and tells the master how it ended. R/spawn.R starts it as
+# Runs one spawned process, and tells the master how it ended. R/pool-spawn.R starts it as
 #   supervise.sh REPORTS MASTER_PID FOLDER LOG [NAME=VALUE]... -- PROGRAM [ARGUMENT]...
 # shellcheck source=inst/launch/unescape.sh
 . "${0%/*}/unescape.sh"

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Sourced: restores the arguments that escape_words() in R/words.R prepared for a launcher.
+# Sourced: restores the arguments that escape_words() in R/launch-words.R prepared for a launcher.
 for word do
   case $word in
     %*)

@@ -49,7 +49,7 @@ new_job <- function(tasks, workers, comm, chunked, on_results, map) {
     # The queue: `isolated` go first and alone, then `returned`, then the last `fresh` of `count`.
     isolated = NULL, returned = NULL, fresh = count, count = count,
     crew = lapply(seq_len(workers), new_worker), idle = NULL,
-    # For losses.R.
+    # For pool-losses.R.
     deadlines = rep(Inf, workers), dead = NULL, suspects = NULL, pieces_of = NULL, failures = NULL
   ))
 }
