@@ -1,4 +1,4 @@
-# What a batch scheduler has given this job.
+# The hosts and cores that a batch scheduler has allocated.
 
 in_slurm_allocation <- function() nzchar(Sys.getenv("SLURM_JOB_ID"))
 
@@ -22,7 +22,7 @@ slurm_slots <- function() {
   as.integer(sum(vapply(numbers, function(group) prod(as.integer(group)), 0)))
 }
 
-# The host of each slot, starting with this one. Only the job's first host has the file.
+# The host of each slot, starting with this one. Only the allocation's first host has the file.
 pbs_slots <- function() {
   path <- Sys.getenv("PBS_NODEFILE")
   if (file.access(path, 4L) != 0L || dir.exists(path)) return(character())

@@ -14,6 +14,14 @@ balance <- function(tasks, FUN, args, comm, chunked = FALSE) {
   results
 }
 
+mpi.applyLB <- function(X, FUN, ..., apply.seq = NULL, comm = 1) {
+  balance(as_tasks(X), check_function(FUN), list(...), comm)
+}
+
+mpi.iapplyLB <- function(X, FUN, ..., apply.seq = NULL, comm = 1, sleep = 0.01) {
+  balance(as_tasks(X), check_function(FUN), list(...), comm)
+}
+
 apply_to_each_worker <- function(X, FUN, args, comm) {
   tasks <- as_tasks(X)
   workers <- worker_count(comm)
@@ -30,14 +38,6 @@ mpi.apply <- function(X, FUN, ..., comm = 1) apply_to_each_worker(X, FUN, list(.
 
 mpi.iapply <- function(X, FUN, ..., comm = 1, sleep = 0.01) {
   apply_to_each_worker(X, FUN, list(...), comm)
-}
-
-mpi.applyLB <- function(X, FUN, ..., apply.seq = NULL, comm = 1) {
-  balance(as_tasks(X), check_function(FUN), list(...), comm)
-}
-
-mpi.iapplyLB <- function(X, FUN, ..., apply.seq = NULL, comm = 1, sleep = 0.01) {
-  balance(as_tasks(X), check_function(FUN), list(...), comm)
 }
 
 # The indices 1 to `count` in `job.num` consecutive chunks.

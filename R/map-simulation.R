@@ -11,15 +11,15 @@ mpi.parSim <- function(n = 100, rand.gen = rnorm, rand.arg = NULL, statistic, ns
     statistic = find_function(statistic, parent.frame()), statistic_args = list(...),
     nsim = check_count(nsim)
   )
-  jobs <- integer(workers)
+  finished <- integer(workers)
   results <- run_tasks(
     as.list(seq_len(batches)), simulate_batch, list(plan), comm,
     on_results = function(indices, values, rank) {
       require_no_failure(values)
-      jobs[rank] <<- jobs[rank] + length(indices)
+      finished[rank] <<- finished[rank] + length(indices)
     }
   )
-  if (slaveinfo) cat(sprintf("slave%d finished %d jobs.\n", seq_len(workers), jobs), sep = "")
+  if (slaveinfo) cat(sprintf("slave%d finished %d jobs.\n", seq_len(workers), finished), sep = "")
   .simplify(batches, results, simplify, nsim)
 }
 
@@ -31,4 +31,16 @@ simulate_batch <- function(index, plan) {
     sample <- do.call(plan$generate, generate_args)
     statistic(sample)
   })
+}
+
+mpi.setup.rngstream <- function(iseed = NULL, comm = 1) {
+  count <- worker_count(comm)
+  if (!is.null(iseed) && !(is.numeric(iseed) && isTRUE(abs(iseed[1L]) <= .Machine$integer.max))) {
+    refuse("iseed", "NULL or a whole number", iseed)
+  }
+  RNGkind("L'Ecuyer-CMRG")
+  if (!is.null(iseed)) set.seed(iseed)
+  streams <- streams_after(current_seed(), count)
+  advance_generator()
+  assign_on_each(lapply(streams, function(stream) list(.Random.seed = stream)), comm)
 }

@@ -27,8 +27,8 @@ multiply_in_blocks <- function(A, B, job.num, comm, type, device) {
     balance(blocks, `%*%`, list(factors$B), comm)
   } else {
     # The pool sends these to each worker once, however many blocks it takes.
-    job <- list(B = factors$B, type = type, device = device, reuses = job.num > worker_count(comm))
-    balance(blocks, multiply_block, list(list2env(job, parent = emptyenv())), comm)
+    plan <- list(B = factors$B, type = type, device = device, reuses = job.num > worker_count(comm))
+    balance(blocks, multiply_block, list(list2env(plan, parent = emptyenv())), comm)
   }
   product <- do.call(rbind, require_no_device_failure(products))
   dimnames(product) <- result_form(request, factors, shape)$dimnames
@@ -36,16 +36,16 @@ multiply_in_blocks <- function(A, B, job.num, comm, type, device) {
 }
 
 # On a worker. If more blocks may follow, B is converted or moved only for the first.
-multiply_block <- function(block, job) {
-  if (job$reuses) {
-    job$reuses <- FALSE
-    request <- operator_request("gemm", job$type, job$type)
-    job$device <- rs_op_build(request, job$device, lapply(list(block, job$B), sizes_of))$device
-    if (job$device == "gpu" || job$type != "double") {
-      job$B <- mpi.to.device(job$B, job$type, job$device)
+multiply_block <- function(block, plan) {
+  if (plan$reuses) {
+    plan$reuses <- FALSE
+    request <- operator_request("gemm", plan$type, plan$type)
+    plan$device <- rs_op_build(request, plan$device, lapply(list(block, plan$B), sizes_of))$device
+    if (plan$device == "gpu" || plan$type != "double") {
+      plan$B <- mpi.to.device(plan$B, plan$type, plan$device)
     }
   }
-  mpi.gemm(block, job$B, type = job$type, device = job$device)
+  mpi.gemm(block, plan$B, type = plan$type, device = plan$device)
 }
 
 require_no_device_failure <- function(results) {

@@ -1,8 +1,6 @@
 # Collectives on typed buffers. They use .Call directly, as the point-to-point calls do.
 # An optional argument goes to Rust in a list, so that a user's NULL is refused.
 
-mpi.barrier <- function(comm = 1) .Call(wrap__rs_barrier, comm)
-
 mpi.bcast <- function(x, type, rank = 0, comm = 1, buffunit = 100) {
   data <- coerce_to_type(x, type, "x")
   # Blocks only served to get past a 32-bit count, which no type is bound by here.
@@ -12,6 +10,8 @@ mpi.bcast <- function(x, type, rank = 0, comm = 1, buffunit = 100) {
   }
   .Call(wrap__rs_bcast, data, type, rank, comm)
 }
+
+mpi.barrier <- function(comm = 1) .Call(wrap__rs_barrier, comm)
 
 mpi.gather <- function(x, type, rdata, root = 0, comm = 1) {
   .Call(wrap__rs_gather, x, type, rdata, NULL, root, comm)
@@ -37,12 +37,10 @@ mpi.allgatherv <- function(x, type, rdata, rcounts, comm = 1) {
   .Call(wrap__rs_allgather, x, type, rdata, list(rcounts), comm)
 }
 
-mpi.reduce <- function(x, type = 2, op = c("sum", "prod", "max", "min", "maxloc", "minloc"),
-                       dest = 0, comm = 1) {
-  .Call(wrap__rs_reduce, x, type, op, list(dest), comm)
+mpi.alltoall <- function(x, type, rdata, comm = 1) {
+  .Call(wrap__rs_alltoall, x, NULL, type, rdata, NULL, comm)
 }
 
-mpi.allreduce <- function(x, type = 2, op = c("sum", "prod", "max", "min", "maxloc", "minloc"),
-                          comm = 1) {
-  .Call(wrap__rs_reduce, x, type, op, NULL, comm)
+mpi.alltoallv <- function(x, scounts, type, rdata, rcounts, comm = 1) {
+  .Call(wrap__rs_alltoall, x, list(scounts), type, rdata, list(rcounts), comm)
 }

@@ -1,4 +1,10 @@
-# Communicators, and the sizes of the three handle tables.
+# Communicators.
+
+# Slots that no number reaches.
+home_comm <- as.raw(0L)
+spare_comm <- as.raw(1L)
+group_comm <- as.raw(2L)
+parent_comm <- as.raw(3L)
 
 mpi.comm.size <- function(comm = 1) {
   size <- .Call(wrap__rs_comm_size, comm)
@@ -8,14 +14,6 @@ mpi.comm.size <- function(comm = 1) {
 mpi.comm.rank <- function(comm = 1) .Call(wrap__rs_comm_rank, comm)
 
 mpi.comm.is.null <- function(comm) rs_comm_is_null(comm)
-
-mpi.comm.remote.size <- function(comm = 2) {
-  size <- rs_comm_remote_size(comm)
-  if (is.null(size)) raise("argument", "`comm` is not an intercommunicator")
-  size
-}
-
-mpi.comm.test.inter <- function(comm = 2) as.integer(!is.null(rs_comm_remote_size(comm)))
 
 mpi.comm.c2f <- function(comm = 1) rs_comm_c2f(comm)
 
@@ -27,20 +25,7 @@ mpi.comm.disconnect <- function(comm = 1) free_comm(comm, disconnects = TRUE)
 
 free_comm <- function(comm, disconnects) {
   rs_comm_free(comm, disconnects)
-  set_pool(comm, NULL)
-  if (holds_adopted(comm)) state$adopted_comm <- NULL
-  1L
-}
-
-mpi.comm.get.parent <- function(comm = 2) {
-  rs_comm_get_parent(comm)
-  if (!rs_comm_is_null(parent_comm)) rs_comm_move(parent_comm, comm)
-  1L
-}
-
-mpi.intercomm.merge <- function(intercomm = 2, high = 0, comm = 1) {
-  rs_intercomm_merge(intercomm, high, comm)
-  if (holds_adopted(intercomm)) state$adopted_comm <- comm
+  hooks$after_free(comm)
   1L
 }
 
@@ -50,16 +35,15 @@ mpi.comm.set.errhandler <- function(comm = 1) {
   1L
 }
 
-mpi.comm.maxsize <- function() rs_table_sizes()[1L]
+mpi.comm.split <- function(comm, color, key = 0, newcomm) {
+  if (missing(newcomm)) raise("argument", "`newcomm` is missing")
+  if (is.atomic(color) && length(color) == 1L && is.na(color)) color <- NULL
+  if (is.logical(color)) color <- as.integer(color)
+  if (!is.null(color)) check_count(color, least = 0)
+  rs_comm_split(comm, color, key, newcomm)
+}
 
-mpi.status.maxsize <- function() rs_table_sizes()[2L]
-
-mpi.request.maxsize <- function() rs_table_sizes()[3L]
-
-mpi.realloc.comm <- function(newmaxsize) grow_table(1L, newmaxsize)
-
-mpi.realloc.status <- function(newmaxsize) grow_table(2L, newmaxsize)
-
-mpi.realloc.request <- function(newmaxsize) grow_table(3L, newmaxsize)
-
-grow_table <- function(table, size) invisible(if (rs_grow_table(table, size)) 1L)
+mpi.comm.split.host <- function(comm, newcomm, key = 0) {
+  if (missing(newcomm)) raise("argument", "`newcomm` is missing")
+  rs_comm_split(comm, first_on_host(comm)[rs_comm_rank(comm) + 1L], key, newcomm)
+}

@@ -11,17 +11,17 @@ mpi.hostinfo <- function(comm = 1) {
   invisible()
 }
 
-slave.hostinfo <- function(comm = 1, short = TRUE) {
+mpi.get.processor.name <- function(short = TRUE) {
   check_flag(short)
-  mpi.comm.rank(comm)
-  size <- mpi.comm.size(comm)
-  if (size == 1L) return(mpi.hostinfo(comm))
-  hosts <- mpi.remote.exec(Rmpi.rs::mpi.get.processor.name, short = short, comm = comm)
-  hosts[vapply(hosts, is_failure, NA)] <- "nothing, since it has died"
-  hosts <- c(mpi.get.processor.name(short), unlist(hosts))
-  names <- c("master", paste0("slave", seq_len(size - 1L)))
-  cat(host_line(names, seq_len(size) - 1L, comm, size, hosts), sep = "")
-  invisible()
+  name <- rs_processor_name()
+  if (short) short_host(name) else name
+}
+
+short_host <- function(name) sub("[.].*", "", name)
+
+mpi.is.master <- function() {
+  start_mpi()
+  is.null(state$worker_rank) && !isTRUE(rs_launcher()$is_spawn) && rs_world_rank() == 0L
 }
 
 lamhosts <- function() {

@@ -44,6 +44,11 @@ mpi.allgather.Robj <- function(obj = NULL, comm = 1) {
   simplify_answers(.Call(wrap__rs_allgather_objects, obj, comm))
 }
 
+mpi.alltoall.Robj <- function(obj, comm = 1) {
+  .Call(wrap__rs_evaluate_obj, environment(), "alltoall", 0L, comm)
+  .Call(wrap__rs_alltoall_objects, obj, comm)
+}
+
 # The last step of sapply.
 simplify_answers <- function(answers, simplify = TRUE, ...) {
   if (isFALSE(simplify) || !length(answers)) return(answers)

@@ -1,9 +1,4 @@
-# Combining and exchanging the ranks' objects.
-
-mpi.alltoall.Robj <- function(obj, comm = 1) {
-  .Call(wrap__rs_evaluate_obj, environment(), "alltoall", 0L, comm)
-  .Call(wrap__rs_alltoall_objects, obj, comm)
-}
+# Combining the ranks' objects.
 
 mpi.reduce.Robj <- function(obj, FUN, root = 0, comm = 1) {
   is_root <- rs_is_root(root, "root", comm)

@@ -1,12 +1,6 @@
 # Processes that a launcher started along with the master. They wait on a duplicate of the world,
 # and a spawn of an R script is served by having some of them run it.
 
-# Slots that no number reaches.
-home_comm <- as.raw(0L)
-spare_comm <- as.raw(1L)
-group_comm <- as.raw(2L)
-parent_comm <- as.raw(3L)
-
 can_adopt <- function() is.null(state$worker_rank) && !rs_comm_is_null(home_comm)
 
 # Collective on the world. Only rank 0 returns.
@@ -90,6 +84,10 @@ adopt <- function(words, count, intercomm, log, as_if_spawned) {
 
 holds_adopted <- function(comm) {
   isTRUE(state$adopted_comm == comm) && is.raw(state$adopted_comm) == is.raw(comm)
+}
+
+follow_adopted <- function(intercomm, comm) {
+  if (holds_adopted(intercomm)) state$adopted_comm <- comm
 }
 
 run_adopted_script <- function(terms) {

@@ -9,13 +9,6 @@ order_all <- function(order, comm) {
   invisible()
 }
 
-mpi.bcast.cmd <- function(cmd = NULL, ..., rank = 0, comm = 1, nonblock = FALSE, sleep = 0.1) {
-  if (!.Call(wrap__rs_is_root, rank, "rank", comm)) return(next_command(rank, comm))
-  cmd <- substitute(cmd)
-  order <- if (...length()) list("call", cmd = cmd, args = list(...)) else list("command", cmd)
-  order_all(order, comm)
-}
-
 mpi.remote.exec <- function(cmd, ..., simplify = TRUE, comm = 1, ret = TRUE) {
   if (missing(cmd)) raise("argument", "`cmd` is missing")
   count <- worker_count(comm)
@@ -25,6 +18,13 @@ mpi.remote.exec <- function(cmd, ..., simplify = TRUE, comm = 1, ret = TRUE) {
   advance_generator()
   if (!ret) return(order_all(order, comm))
   tabulate_answers(ask_all(order, count, comm), simplify)
+}
+
+mpi.bcast.cmd <- function(cmd = NULL, ..., rank = 0, comm = 1, nonblock = FALSE, sleep = 0.1) {
+  if (!.Call(wrap__rs_is_root, rank, "rank", comm)) return(next_command(rank, comm))
+  cmd <- substitute(cmd)
+  order <- if (...length()) list("call", cmd = cmd, args = list(...)) else list("command", cmd)
+  order_all(order, comm)
 }
 
 # Every worker's reply to one order, by rank.

@@ -19,6 +19,12 @@ check_root <- function(root) {
   if (!is_whole(root) || root != 0) refuse("root", "0", root)
 }
 
+mpi.universe.size <- function() {
+  if (can_adopt()) return(rs_comm_size(home_comm))
+  offered <- rs_universe_size()
+  if (is.null(offered)) max(available_slots(), rs_comm_size(0L)) else offered
+}
+
 free_slots <- function() {
   slots <- mpi.universe.size()
   if (is.null(rs_launcher())) slots else max(1L, slots - rs_comm_size(0L))

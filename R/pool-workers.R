@@ -54,6 +54,11 @@ set_pool <- function(comm, pool) {
   state$pools <- pools
 }
 
+forget_pool <- function(comm) {
+  set_pool(comm, NULL)
+  if (holds_adopted(comm)) state$adopted_comm <- NULL
+}
+
 mpi.start.workers <- function(nslaves = NULL, comm = 1, quiet = TRUE, spawn = TRUE) {
   if (!is.null(nslaves)) check_count(nslaves)
   check_flag(quiet)
@@ -81,6 +86,8 @@ pool_comms <- function() Filter(Negate(rs_comm_is_null), as.integer(names(state$
 close_provisional_pools <- function() {
   for (comm in pool_comms()) if (isTRUE(pool_of(comm)$is_provisional)) close_pool(comm, TRUE)
 }
+
+close_all_pools <- function() for (comm in pool_comms()) close_pool(comm, dellog = FALSE)
 
 mpi.close.Rslaves <- function(dellog = TRUE, comm = 1) {
   check_flag(dellog)

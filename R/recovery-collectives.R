@@ -1,24 +1,4 @@
-# Jobs that survive failures: checkpoints, and collectives that can be replayed.
-
-mpi.checkpoint.load <- function() {
-  found <- rs_checkpoint_load()
-  restore_seed(found$seed)
-  found[c("version", "global", "local")]
-}
-
-mpi.checkpoint <- function(global, local = NULL) {
-  # Either may draw random numbers, or make resilient calls.
-  force(global)
-  force(local)
-  rs_is_replaying()
-  rs_checkpoint(global, local, current_seed())
-}
-
-mpi.checkpoint.version <- function() rs_checkpoint_version()
-
-mpi.resilient.rank <- function() rs_resilient_identity()[1L]
-
-mpi.resilient.size <- function() rs_resilient_identity()[2L]
+# Collectives that can be replayed for a rank that replaces a dead one.
 
 mpi.resilient.allreduce <- function(x, op = "sum", prepare = NULL) {
   if (!is.character(op) || length(op) != 1L || !op %in% c("sum", "max", "min", bitwise_or)) {
@@ -73,6 +53,10 @@ mpi.resilient.bcast <- function(obj, rank = 0) {
   rs_resilient_broadcast(value, rank, rank == mpi.resilient.rank() && !rs_is_replaying())
 }
 
+mpi.resilient.rank <- function() rs_resilient_identity()[1L]
+
+mpi.resilient.size <- function() rs_resilient_identity()[2L]
+
 mpi.tracker.print <- function(text) {
   if (!is.atomic(text) || is.null(text)) refuse("text", "a string", text)
   line <- sub("\n$", "", paste(text, collapse = " "))
@@ -80,6 +64,3 @@ mpi.tracker.print <- function(text) {
   if (is.null(rs_launcher())) cat(line, "\n", sep = "") else rs_print_line(enc2native(line))
   invisible()
 }
-
-# Rust calls this.
-warn_of_checkpoint <- function(text) warn("checkpoint", text)

@@ -1,19 +1,7 @@
-# Random numbers.
+# The state and the streams of R's random number generator.
 
 # Rmpi draws one number in certain calls. Seeded scripts give the same results only if we do too.
 advance_generator <- function() runif(1L)
-
-mpi.setup.rngstream <- function(iseed = NULL, comm = 1) {
-  count <- worker_count(comm)
-  if (!is.null(iseed) && !(is.numeric(iseed) && isTRUE(abs(iseed[1L]) <= .Machine$integer.max))) {
-    refuse("iseed", "NULL or a whole number", iseed)
-  }
-  RNGkind("L'Ecuyer-CMRG")
-  if (!is.null(iseed)) set.seed(iseed)
-  streams <- streams_after(current_seed(), count)
-  advance_generator()
-  assign_on_each(lapply(streams, function(stream) list(.Random.seed = stream)), comm)
-}
 
 current_seed <- function() globalenv()$.Random.seed
 

@@ -1,0 +1,26 @@
+# Loading and attaching the package.
+
+.onLoad <- function(libname, pkgname) {
+  hooks$before_finalize <- close_all_pools
+  hooks$after_free <- forget_pool
+  hooks$after_merge <- follow_adopted
+  rs_attach()
+  # The shim would hide the routines of a real Rmpi that is loaded already.
+  if (!"Rmpi" %in% names(getLoadedDLLs())) {
+    dyn.load(file.path(libname, pkgname, "libs", .Platform$r_arch, "Rmpi.so"))
+  }
+  # The other ranks cannot start MPI until this one does.
+  tryCatch(
+    {
+      state$workers_may_die <- rs_resilient_attach()
+      if (has_company()) start_mpi()
+    },
+    mpi_error = function(e) state$start_failure <- e
+  )
+}
+
+.onAttach <- function(libname, pkgname) {
+  if (!is.null(state$start_failure)) {
+    packageStartupMessage("Rmpi.rs: ", conditionMessage(state$start_failure))
+  }
+}

@@ -1,0 +1,4 @@
+# What the package remembers between calls.
+
+state <- new.env(parent = emptyenv())
+state$workers_may_die <- FALSE
