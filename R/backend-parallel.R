@@ -1,5 +1,30 @@
 # The workers as a cluster of the parallel package. A call to a node is an order like any other.
 
+#' The Workers as a Cluster of the parallel Package
+#'
+#' Makes a cluster for \code{\link[parallel]{parLapply}} and its family, \pkg{doParallel},
+#' `future::plan(cluster)` and \pkg{snow}. If `comm` is empty, it starts workers with
+#' [`mpi.start.workers`]: it spawns them, or adopts the other ranks of the job.
+#'
+#' Node \var{i} is rank \var{i} of `comm`, so [`mpi.share2slave`] and the other calls to workers
+#' reach the nodes too. Such a call cancels any future that is still running on them.
+#'
+#' \code{\link[parallel]{stopCluster}} closes the workers if `mpi.makeCluster` started them.
+#'
+#' @param n the number of nodes; by default, all workers that are available.
+#' @param comm the slot of the communicator.
+#' @return A list of nodes, of class `c("mpi_cluster", "cluster")`.
+#' @examples
+#' \dontrun{
+#' ## Run with: Rscript example.R
+#' library(Rmpi.rs)
+#' library(parallel)
+#' cl <- mpi.makeCluster(2)
+#' clusterSetRNGStream(cl, 1)
+#' parSapply(cl, 1:4, function(i) mean(rnorm(100, i)))
+#' stopCluster(cl)
+#' }
+#' @export
 mpi.makeCluster <- function(n = NULL, comm = 1) {
   if (!is.null(n)) check_count(n)
   if (is.null(state$has_cluster_methods)) register_cluster_methods()
@@ -112,6 +137,7 @@ close_node <- function(node) {
   invisible()
 }
 
+#' @export
 print.mpi_cluster <- function(x, ...) {
   hosts <- toString(unique(vapply(x, `[[`, "", "host")))
   nodes <- paste(length(x), ngettext(length(x), "node", "nodes"))
@@ -119,6 +145,7 @@ print.mpi_cluster <- function(x, ...) {
   invisible(x)
 }
 
+#' @export
 print.mpi_node <- function(x, ...) {
   cat("node of an MPI cluster: rank ", x$rank, " on ", x$host, "\n", sep = "")
   invisible(x)

@@ -1,5 +1,24 @@
 # Installing the package named Rmpi that stands for this one.
 
+#' Let Packages That Name Rmpi Use This One
+#'
+#' Installs a small package called \pkg{Rmpi} that exports this package's functions. \pkg{snow},
+#' \pkg{snowfall}, \pkg{future}, \pkg{BiocParallel} and \pkg{irace} load \pkg{Rmpi} by name, on
+#' workers too, and have been run on it.
+#'
+#' The alias needs no compiler, and follows upgrades of this package. `remove.packages("Rmpi", lib)`
+#' removes it. To use it for one run only, see `as.rmpi` in [`mpi.run`].
+#'
+#' @param lib the library to install into. It is created if need be. R uses the first \pkg{Rmpi} in
+#'   \code{\link{.libPaths}()}.
+#' @param force whether to replace a real \pkg{Rmpi} in `lib`.
+#' @return The installed package's folder, invisibly.
+#' @examples
+#' lib <- tempfile("library")
+#' mpi.install.alias(lib)
+#' packageVersion("Rmpi", lib)
+#' unlink(lib, recursive = TRUE)
+#' @export
 mpi.install.alias <- function(lib = .libPaths()[1L], force = FALSE) {
   check_string(lib)
   check_flag(force)

@@ -1,5 +1,24 @@
 # Checking an installation. The trials run in child processes, so that a hang is only a result.
 
+#' Check the MPI Installation
+#'
+#' Reports the library, its ABI, the launcher and the slots. Then it tries a real exchange between
+#' two ranks and a real spawn, and suggests a cure for whatever fails.
+#'
+#' The trials run in child processes, so MPI does not start in the caller. \command{rmpirun
+#' --doctor} prints the same report. Its exit status is 0 if everything works, or everything but
+#' spawning.
+#'
+#' @param timeout seconds allowed for each trial.
+#' @return A data frame with the columns `check`, `ok`, `detail` and `cure`, invisibly.
+#' @seealso [`mpi.library`]
+#' @examples
+#' \dontrun{
+#' ## Run with: Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.doctor()
+#' }
+#' @export
 mpi.doctor <- function(timeout = 30) {
   check_count(timeout)
   library <- tryCatch(mpi.library(), mpi_library_error = identity)

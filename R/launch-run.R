@@ -1,5 +1,48 @@
 # Starting a job: the plan that inst/bin/rmpirun carries out.
 
+#' Run a Script as an MPI Job
+#'
+#' Starts a script under the launcher that belongs to the MPI library, or under \command{srun}
+#' inside a Slurm allocation. The shell command \command{rmpirun} does the same.
+#'
+#' The package is attached on every rank. Without `spmd` the workers are ready on comm 1, and
+#' [`mpi.spawn.Rslaves`] adopts them rather than starting more. A script that spawns therefore runs
+#' unchanged where spawning is impossible.
+#'
+#' An error that nothing catches, on any rank, is printed with that rank and ends the job.
+#'
+#' \command{rmpirun} lies in `system.file("bin", package = "Rmpi.rs")`. Link it into a folder on
+#' \env{PATH}, and see \command{rmpirun --help}.
+#'
+#' @param script path of an R script.
+#' @param args strings that the script reads with `commandArgs(TRUE)`.
+#' @param n processes in all, the master included. By default the tasks of the Slurm or PBS
+#'   allocation, or the cores; at least two where there is a master.
+#' @param spmd whether every rank runs the script. Otherwise rank 0 does, and the others are its
+#'   workers.
+#' @param as.rmpi whether `library(Rmpi)` loads this package during the run. See
+#'   [`mpi.install.alias`].
+#' @param launcher `"mpiexec"` or `"srun"`, to override the choice.
+#' @param launcher.args further words for the launcher's command line.
+#' @param dry.run whether to print the command instead of running it.
+#' @param checkpoint.dir a folder in which [`mpi.checkpoint`] keeps its versions, and from which the
+#'   job resumes.
+#' @param restarts how often a job that fails is started again.
+#' @param survive whether the job outlives a process that dies, which needs Open MPI 5. With `spmd`
+#'   the rank is replaced. Otherwise a dead worker's task runs on another, with a warning, and a
+#'   task that kills two workers gives a `try-error`.
+#' @return The script's exit status, invisibly. With `dry.run`, the words of the command.
+#' @seealso [`mpi.start.workers`], [`mpi.doctor`], `vignette("clusters", package = "Rmpi.rs")`
+#' @examples
+#' \dontrun{
+#' ## Run with: Rscript example.R
+#' library(Rmpi.rs)
+#' script <- tempfile(fileext = ".R")
+#' writeLines("print(unlist(mpi.applyLB(1:4, sqrt)))", script)
+#' mpi.run(script, n = 2)
+#' }
+#' @aliases rmpirun
+#' @export
 mpi.run <- function(script, args = character(), n = NULL, spmd = FALSE, as.rmpi = FALSE,
                     launcher = NULL, launcher.args = character(), dry.run = FALSE,
                     checkpoint.dir = NULL, restarts = 0, survive = FALSE) {

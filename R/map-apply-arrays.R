@@ -16,11 +16,43 @@ apply_over_margin <- function(X, MARGIN, FUN, args, job.num, comm) {
   apply(X, MARGIN, function(slice) results[[index <<- index + 1L]])
 }
 
+#' Apply a Function to Rows or Columns on the Workers
+#'
+#' `mpi.parApply` is [`apply`] on the workers. `mpi.parRapply` and `mpi.parCapply` work on a
+#' matrix's rows and columns. The `i` forms give the same results.
+#'
+#' @param X a matrix or, for `mpi.parApply`, an array.
+#' @param MARGIN the dimensions to keep, as for `apply`.
+#' @param FUN a function, or its name.
+#' @param ... further arguments for `FUN`.
+#' @param job.num the number of chunks; by default, one for each worker.
+#' @param apply.seq ignored.
+#' @param comm the slot of the communicator.
+#' @param sleep Rmpi's polling interval. With any setting, the master waits using almost no
+#'   processor time.
+#' @return `mpi.parApply`: what `apply` would return. The row and column forms: the results joined
+#'   end to end with [`c`]. An error in `FUN` is an `mpi_worker_error`.
+#' @examples
+#' \dontrun{
+#' ## Run with: Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.spawn.Rslaves(nslaves = 2, quiet = TRUE)
+#' mpi.parApply(Titanic, c(1, 4), sum)
+#' mpi.iparApply(VADeaths, 2, range)
+#' mpi.parRapply(VADeaths, mean)
+#' mpi.iparRapply(VADeaths, max)
+#' mpi.parCapply(VADeaths, mean)
+#' mpi.iparCapply(VADeaths, max)
+#' mpi.close.Rslaves()
+#' }
+#' @export
 mpi.parApply <- function(X, MARGIN, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
                          comm = 1) {
   apply_over_margin(X, MARGIN, find_function(FUN, parent.frame()), list(...), job.num, comm)
 }
 
+#' @rdname mpi.parApply
+#' @export
 mpi.iparApply <- function(X, MARGIN, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
                           comm = 1, sleep = 0.01) {
   apply_over_margin(X, MARGIN, find_function(FUN, parent.frame()), list(...), job.num, comm)
@@ -45,21 +77,29 @@ apply_in_blocks <- function(X, margin, FUN, args, job.num, comm) {
   do.call(c, require_no_failure(balance(blocks, apply_to_block, list(margin, FUN, args), comm)))
 }
 
+#' @rdname mpi.parApply
+#' @export
 mpi.parRapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
                           comm = 1) {
   apply_in_blocks(X, 1L, find_function(FUN, parent.frame()), list(...), job.num, comm)
 }
 
+#' @rdname mpi.parApply
+#' @export
 mpi.iparRapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
                            comm = 1, sleep = 0.01) {
   apply_in_blocks(X, 1L, find_function(FUN, parent.frame()), list(...), job.num, comm)
 }
 
+#' @rdname mpi.parApply
+#' @export
 mpi.parCapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
                           comm = 1) {
   apply_in_blocks(X, 2L, find_function(FUN, parent.frame()), list(...), job.num, comm)
 }
 
+#' @rdname mpi.parApply
+#' @export
 mpi.iparCapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
                            comm = 1, sleep = 0.01) {
   apply_in_blocks(X, 2L, find_function(FUN, parent.frame()), list(...), job.num, comm)

@@ -14,10 +14,49 @@ balance <- function(tasks, FUN, args, comm, chunked = FALSE) {
   results
 }
 
+#' Apply a Function on the Workers, Task by Task
+#'
+#' `mpi.applyLB` is [`lapply`] on the workers, with load balancing: the first elements go to workers
+#' 1 to \var{n}, and the rest to whichever is free. `mpi.apply` runs element \var{i} on worker
+#' \var{i}, so it takes no more elements than there are workers. The `i` forms give the same
+#' results.
+#'
+#' `FUN` and its arguments travel once for each call. It brings its enclosing environments, but not
+#' the global one: copy global variables with [`mpi.bcast.Robj2slave`].
+#'
+#' Very short tasks travel in batches. When one turns out to be slow, its worker hands back those it
+#' has not started. Which worker runs a task thus varies between runs; for repeatable random
+#' numbers, use [`mpi.map`] with a `seed`, or [`mpi.parLapply`].
+#'
+#' @param X a vector or list.
+#' @param FUN a function.
+#' @param ... further arguments for `FUN`.
+#' @param apply.seq ignored.
+#' @param comm the slot of the communicator.
+#' @param sleep Rmpi's polling interval. With any setting, the master waits using almost no
+#'   processor time.
+#' @return A list in the order of `X`, with its names. A task that fails gives a `try-error`, with
+#'   the attributes `traceback` and `rank`.
+#' @examples
+#' \dontrun{
+#' ## Run with: Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.spawn.Rslaves(nslaves = 2, quiet = TRUE)
+#' spread <- function(k, data) kmeans(data, k, nstart = 5)$tot.withinss
+#' unlist(mpi.applyLB(1:8, spread, data = iris[1:4]))
+#' mpi.iapplyLB(list(4, "not a number"), sqrt)
+#'
+#' mpi.apply(c(first = 10, second = 20), function(x) x + mpi.comm.rank())
+#' mpi.iapply(1:2, rnorm)
+#' mpi.close.Rslaves()
+#' }
+#' @export
 mpi.applyLB <- function(X, FUN, ..., apply.seq = NULL, comm = 1) {
   balance(as_tasks(X), check_function(FUN), list(...), comm)
 }
 
+#' @rdname mpi.applyLB
+#' @export
 mpi.iapplyLB <- function(X, FUN, ..., apply.seq = NULL, comm = 1, sleep = 0.01) {
   balance(as_tasks(X), check_function(FUN), list(...), comm)
 }
@@ -34,8 +73,12 @@ apply_to_each_worker <- function(X, FUN, args, comm) {
   balance(tasks, check_function(FUN), args, comm)
 }
 
+#' @rdname mpi.applyLB
+#' @export
 mpi.apply <- function(X, FUN, ..., comm = 1) apply_to_each_worker(X, FUN, list(...), comm)
 
+#' @rdname mpi.applyLB
+#' @export
 mpi.iapply <- function(X, FUN, ..., comm = 1, sleep = 0.01) {
   apply_to_each_worker(X, FUN, list(...), comm)
 }
@@ -55,11 +98,50 @@ lapply_in_chunks <- function(X, FUN, args, job.num, comm) {
   results
 }
 
+#' Parallel lapply, sapply and replicate
+#'
+#' Cut the work into `job.num` consecutive chunks, and run each as one task of [`mpi.applyLB`]. The
+#' `i` forms give the same results.
+#'
+#' With the default `job.num`, chunk \var{i} runs on worker \var{i}, so results are repeatable after
+#' [`mpi.setup.rngstream`]. More chunks balance uneven work better.
+#'
+#' @param X a vector or list.
+#' @param FUN a function, or its name.
+#' @param ... further arguments for `FUN`.
+#' @param job.num the number of chunks; by default, one for each worker.
+#' @param apply.seq ignored.
+#' @param comm the slot of the communicator.
+#' @param simplify,USE.NAMES as for [`sapply`].
+#' @param n the number of repetitions.
+#' @param expr the expression to repeat. Its global variables are looked up on the workers.
+#' @param sleep Rmpi's polling interval. With any setting, the master waits using almost no
+#'   processor time.
+#' @return What [`lapply`], `sapply` or [`replicate`] would return. An element that fails gives a
+#'   `try-error` in its place, and the list is then not simplified.
+#' @seealso [`.splitIndices`], [`mpi.parApply`]
+#' @examples
+#' \dontrun{
+#' ## Run with: Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.spawn.Rslaves(nslaves = 2, quiet = TRUE)
+#' mpi.parLapply(split(mtcars$mpg, mtcars$cyl), summary)
+#' mpi.iparLapply(1:3, rep, times = 2)
+#' mpi.parSapply(airquality, mean, na.rm = TRUE)
+#' mpi.iparSapply(month.name, nchar, job.num = 4)
+#'
+#' sd(mpi.parReplicate(1000, median(sample(precip, replace = TRUE))))
+#' mpi.iparReplicate(4, range(rnorm(10)))
+#' mpi.close.Rslaves()
+#' }
+#' @export
 mpi.parLapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
                           comm = 1) {
   lapply_in_chunks(X, find_function(FUN, parent.frame()), list(...), job.num, comm)
 }
 
+#' @rdname mpi.parLapply
+#' @export
 mpi.iparLapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
                            comm = 1, sleep = 0.01) {
   lapply_in_chunks(X, find_function(FUN, parent.frame()), list(...), job.num, comm)
@@ -74,12 +156,16 @@ sapply_in_chunks <- function(X, FUN, args, job.num, simplify, use_names, comm) {
   if (has_failure) results else simplify_answers(results, simplify)
 }
 
+#' @rdname mpi.parLapply
+#' @export
 mpi.parSapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
                           simplify = TRUE, USE.NAMES = TRUE, comm = 1) {
   FUN <- find_function(FUN, parent.frame())
   sapply_in_chunks(X, FUN, list(...), job.num, simplify, USE.NAMES, comm)
 }
 
+#' @rdname mpi.parLapply
+#' @export
 mpi.iparSapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
                            simplify = TRUE, USE.NAMES = TRUE, comm = 1, sleep = 0.01) {
   FUN <- find_function(FUN, parent.frame())
@@ -91,11 +177,15 @@ replicate_in_chunks <- function(n, expr, frame, job.num, simplify, comm) {
   sapply_in_chunks(integer(check_count(n, least = 0)), FUN, list(), job.num, simplify, TRUE, comm)
 }
 
+#' @rdname mpi.parLapply
+#' @export
 mpi.parReplicate <- function(n, expr, job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
                              simplify = "array", comm = 1) {
   replicate_in_chunks(n, substitute(expr), parent.frame(), job.num, simplify, comm)
 }
 
+#' @rdname mpi.parLapply
+#' @export
 mpi.iparReplicate <- function(n, expr, job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
                               simplify = TRUE, comm = 1, sleep = 0.01) {
   replicate_in_chunks(n, substitute(expr), parent.frame(), job.num, simplify, comm)

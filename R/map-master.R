@@ -3,6 +3,70 @@
 # A worker that has not stopped a late task this long after the limit is taken to be stuck.
 stuck_seconds <- 2
 
+#' Map a Function over the Workers
+#'
+#' [`lapply`] on the workers, load-balanced, with repeatable random numbers, time limits, retries,
+#' progress, and results that survive the end of a job. If `comm` is empty, it starts workers with
+#' [`mpi.start.workers`].
+#'
+#' The global variables, global S3 methods and attached packages that `FUN` uses, directly or
+#' through other functions, go to each worker once for the call. Afterwards the worker's own globals
+#' are back. Calls and expressions in the data bring their globals too, and namespaces whose S3
+#' methods the data need are loaded. The script's S4 and reference class definitions go when one of
+#' its classes is met or named. Names that are computed, as in `get(paste0("x", i))`, and functions
+#' kept in attributes are not followed.
+#'
+#' For the call, workers also have the master's working directory, [`.libPaths`], time zone, and the
+#' options `contrasts`, `na.action`, `matprod`, `ts.eps`, `digits`, `digits.secs`, `scipen`,
+#' `OutDec`, `encoding`, `expressions` and `width`. They do not get other environment variables, or
+#' [`RNGkind`].
+#'
+#' A task's printed output, messages and warnings appear on the master when it ends.
+#'
+#' Quick tasks travel in batches. With a `timeout` they travel alone, which is slower, so that a
+#' silent worker's task is known.
+#'
+#' A late task is stopped when \R next looks for an interrupt. If its worker is still silent two
+#' seconds after the limit, the element fails without a retry, and the other workers carry on. The
+#' worker gets tasks again when it returns; [`mpi.close.Rslaves`] waits for that, and [`mpi.abort`]
+#' does not.
+#'
+#' @param X a vector or list.
+#' @param FUN a function, or its name.
+#' @param ... further arguments for `FUN`.
+#' @param seed a whole number. Element \var{i} then draws from the \var{i}-th L'Ecuyer stream after
+#'   `set.seed(seed)`, whichever worker runs it. No rank's own generator is changed.
+#' @param timeout the seconds that one try of one element may take.
+#' @param retries how often a failed or late element is tried again.
+#' @param progress whether to show the count, the rate and the time left: a bar on a terminal, and
+#'   otherwise a line every 30 seconds. `options(mpi.progress.interval)` sets the seconds.
+#' @param errors `"stop"` raises an error at the first element that has failed for good. `"return"`
+#'   leaves a `try-error` in its place.
+#' @param resume a folder in which results are stored as they arrive. A later call computes only the
+#'   rest. It refuses the folder if `X`, `FUN`, \code{\dots}, `seed` or a variable that `FUN` uses
+#'   has changed. Failures are not stored.
+#' @param comm the slot of the communicator.
+#' @return
+#' A list in the order of `X`, with its names.
+#'
+#' A failure raises an `mpi_worker_error` with the fields `element` (its index), `rank`,
+#' `traceback`, `cause` (the original condition; an `mpi_timeout_error` for a late task), `results`,
+#' and `finished`, which says which of the results are there.
+#' @seealso `vignette("getting-started", package = "Rmpi.rs")`
+#' @examples
+#' \dontrun{
+#' ## Run with: Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.start.workers(2)
+#' slope <- function(i) coef(lm(mpg ~ wt, mtcars[sample(32, replace = TRUE), ]))[[2]]
+#' slopes <- mpi.map(1:200, slope, seed = 1, timeout = 60, resume = tempfile())
+#' quantile(unlist(slopes), c(0.025, 0.975))
+#'
+#' failure <- tryCatch(mpi.map(list(4, "a"), sqrt), mpi_worker_error = identity)
+#' failure$element
+#' mpi.close.Rslaves()
+#' }
+#' @export
 mpi.map <- function(X, FUN, ..., seed = NULL, timeout = Inf, retries = 0, progress = interactive(),
                     errors = c("stop", "return"), resume = NULL, comm = 1) {
   FUN <- find_function(FUN, parent.frame())

@@ -1,5 +1,35 @@
 # Matrices that stay on a device. Copies share one `cell`, so that mpi.free() reaches them all.
 
+#' Keep a Matrix on a Device
+#'
+#' `mpi.to.device` copies a matrix to a device and keeps it there, so that a chain of products pays
+#' for one transfer. R's collector frees it, or `mpi.free` does at once.
+#'
+#' A device matrix has `%*%`, `t`, `dim`, `dimnames`, `length` and `print`; `as.matrix`, `[` and
+#' `is.na` fetch it from the device. It is an operand for [`mpi.gemm`] and [`mpi.op`]. Its product
+#' with an ordinary matrix, or with a device matrix of the same type and device, is a device matrix.
+#' `t` moves nothing: the two share memory until both are freed. In a result that stays on a device,
+#' `NA` may become `NaN`.
+#'
+#' It can be sent to another rank, or saved, like any object. The copy goes to the receiver's
+#' `device` when it is first computed with; `as.matrix` works without one. If it was saved with
+#' `version = 2`, pass it through `mpi.to.device` after reading it.
+#'
+#' @param x a numeric or logical matrix, a vector (one column), or a device matrix. For `mpi.free`,
+#'   a device matrix.
+#' @param type `"double"`, `"float"`, `"half"` or `"bfloat16"`.
+#' @param device `"cpu"`, `"gpu"`, or `"auto"` for the GPU if there is one.
+#' @return `mpi.to.device` returns an object of class `mpi_device_matrix`. `mpi.free` returns
+#'   `NULL`; using the matrix afterwards is an error.
+#' @examples
+#' steps <- mpi.to.device(matrix(c(0.9, 0.5, 0.1, 0.5), 2), type = "float")
+#' later <- steps
+#' for (i in 1:5) later <- later %*% later
+#' later
+#' as.matrix(later)
+#' mpi.free(steps)
+#' @aliases mpi_device_matrix
+#' @export
 mpi.to.device <- function(x, type = "double", device = "auto") {
   check_string(type)
   check_string(device)
@@ -11,6 +41,8 @@ mpi.to.device <- function(x, type = "double", device = "auto") {
   kept
 }
 
+#' @rdname mpi.to.device
+#' @export
 mpi.free <- function(x) {
   if (!is_device_matrix(x)) refuse("x", "a matrix from mpi.to.device()", x)
   if (!is.null(x$cell$values)) rs_device_free(device_values(x))
@@ -57,35 +89,44 @@ device_matrix_type <- function(operands, otherwise) {
   c(types, otherwise)[1L]
 }
 
+#' @rawNamespace if (getRversion() >= "4.3.0") S3method("%*%", mpi_device_matrix)
 `%*%.mpi_device_matrix` <- function(x, y) {
   operands <- checked_operands(list(x = x, y = y))
   type <- device_matrix_type(operands, "double")
   run_operator(operator_request("gemm", type, type), "auto", operands, keep = TRUE)
 }
 
+#' @export
 t.mpi_device_matrix <- function(x) {
   place_device_matrix(x)
   values <- rs_device_transpose(device_values(x))
   new_device_matrix(values, rev(x$dim), rev(x$dimnames), x$type, x$device)
 }
 
+#' @export
 dim.mpi_device_matrix <- function(x) x$dim
 
+#' @export
 dimnames.mpi_device_matrix <- function(x) x$dimnames
 
+#' @export
 # Without these three, R would answer for the list that describes the matrix.
 length.mpi_device_matrix <- function(x) prod(x$dim)
 
+#' @export
 is.na.mpi_device_matrix <- function(x) is.na(as.matrix(x))
 
+#' @export
 `[.mpi_device_matrix` <- function(x, ...) as.matrix(x)[...]
 
+#' @export
 as.matrix.mpi_device_matrix <- function(x, ...) {
   values <- rs_device_fetch(device_values(x))
   attributes(values) <- list(dim = x$dim, dimnames = x$dimnames)
   values
 }
 
+#' @export
 print.mpi_device_matrix <- function(x, ...) {
   location <- if (!is.null(x$cell$values)) rs_device_location(device_values(x))
   whereabouts <- if (!is.null(location)) {

@@ -1,15 +1,73 @@
 # Operators from the registry, and the general matrix product.
 
+#' Matrix Operators and Devices
+#'
+#' `mpi.op` builds an operator for given types and a device. `mpi.ops` lists the combinations that
+#' exist, and `mpi.devices` the devices that this process can use. None needs MPI.
+#'
+#' \tabular{lll}{
+#'   **Operator** \tab **Result** \tab **Parameters** \cr
+#'   `scal(x)` \tab `alpha * x` \tab `alpha` \cr
+#'   `copy(x)` \tab `x` \tab \cr
+#'   `axpy(x, y)` \tab `alpha * x + y` \tab `alpha` \cr
+#'   `asum(x)` \tab `sum(abs(x))` \tab \cr
+#'   `dot(x, y)` \tab `sum(x * y)` \tab \cr
+#'   `nrm2(x)` \tab `sqrt(sum(x^2))` \tab \cr
+#'   `gemm(A, B, C)` \tab as [`mpi.gemm`] \tab `alpha`, `beta`, `trans.a`, `trans.b`, `tf32`,
+#'     `half.sums` \cr
+#'   `gemm_batched(A, B, C)` \tab the same for 3-d arrays \tab the same \cr
+#'   `syrk(A, C)` \tab `alpha * crossprod(A) + beta * C` \tab `alpha`, `beta`, `trans`, `tf32`
+#' }
+#' `alpha` is 1 and `beta` is 0 unless given, and then `C` may be left out. `trans = FALSE` makes
+#' `syrk` a `tcrossprod`. Two switches let a GPU trade accuracy for speed: `tf32 = TRUE` rounds
+#' float factors to 11 bits, and `half.sums = TRUE` sums a half product in half.
+#'
+#' The ranks on a host take its visible GPUs in turn and share its cores equally. The environment
+#' variable \env{RMPI_THREADS} sets the number of threads instead.
+#'
+#' @param name an operator from the table below.
+#' @param input,output `"double"`, `"float"`, `"half"` or `"bfloat16"`. Only `gemm` and
+#'   `gemm_batched` take the last two, and from them can also give float.
+#' @param device `"cpu"`, `"gpu"` or `"auto"`. The last is settled now: the GPU for products if
+#'   there is one, and the CPU for vector operators, which cannot repay a transfer. An operator
+#'   built with `"auto"` and given device matrices runs where they are.
+#' @param ... the operator's parameters, by name.
+#' @return
+#' `mpi.op` returns a function, which can be sent to other ranks; its attribute `"device"` says
+#' where it was built. It never changes its arguments. It returns doubles, or a device matrix if it
+#' was given one and the result is a matrix.
+#'
+#' `mpi.ops` returns a data frame with columns `name`, `input`, `output`, `device`, `operands` and
+#' `parameters`.
+#'
+#' `mpi.devices` returns a data frame with a row for the CPU and one for each usable GPU: `device`,
+#' `index`, `name`, `memory` in bytes, `mine` (whether this process uses it) and the CPU's
+#' `threads`. To learn why a GPU is not listed, ask for `device = "gpu"` and read the error.
+#' @seealso [`mpi.to.device`]
+#' @examples
+#' mpi.devices()
+#' subset(mpi.ops(), name == "gemm" & device == "cpu", c(input, output))
+#'
+#' axpy <- mpi.op("axpy", alpha = 2)
+#' axpy(1:3, c(10, 20, 30))
+#'
+#' mixed <- mpi.op("gemm", input = "half", output = "float")
+#' mixed(matrix(1, 1, 2049), matrix(1, 2049, 1))
+#' @export
 mpi.op <- function(name, input = "double", output = input, device = "auto", ...) {
   request <- operator_request(name, input, output, list(...))
   check_string(device)
   operator_function(request, device, rs_op_build(request, device, list()))
 }
 
+#' @rdname mpi.op
+#' @export
 mpi.ops <- function() {
   do.call(rbind, lapply(rs_ops(), as.data.frame))
 }
 
+#' @rdname mpi.op
+#' @export
 mpi.devices <- function() {
   found <- rs_devices()
   cpu <- data.frame(
@@ -20,6 +78,40 @@ mpi.devices <- function() {
   do.call(rbind, c(list(cpu), gpus))
 }
 
+#' Multiply Matrices on the CPU or a GPU
+#'
+#' Computes `alpha * A %*% B + beta * C` in one process, in a chosen precision. It needs no MPI,
+#' does not use R's BLAS, and never changes its arguments.
+#'
+#' @param A,B numeric or logical matrices, vectors (taken as by `%*%`), or matrices from
+#'   [`mpi.to.device`]. A 3-d array is a batch of matrices along its last dimension, and a single
+#'   matrix beside one serves the whole batch.
+#' @param C `NULL`, or an array of the result's shape.
+#' @param alpha,beta numbers. With `alpha = 0`, `A` and `B` are not read; with `beta = 0`, `C` is
+#'   not.
+#' @param trans.a,trans.b whether to use the transpose of `A`, or of `B`.
+#' @param type `"double"`, `"float"`, `"half"` or `"bfloat16"`. Operands and the result are rounded
+#'   to it; the last two are summed in float. If it is not given, a device matrix among `A` and `B`
+#'   decides.
+#' @param device `"cpu"`; `"gpu"`, which never falls back; or `"auto"`: where a device matrix among
+#'   the operands is, else the GPU if there is one and the product repays the transfer, else the
+#'   CPU.
+#' @return
+#' A double matrix with the dimnames that `%*%` gives, or for a batch a 3-d array. `NA`, `NaN` and
+#' `Inf` spread as in `%*%`; outside double, `NA` may become `NaN`.
+#'
+#' A wrong shape is an `mpi_argument_error`. A missing driver or library, a failed GPU call and
+#' exhausted memory are each an `mpi_device_error`.
+#' @seealso [`mpi.op`] for mixed precision and TF32; [`mpi.parMM`] across workers;
+#'   `vignette("matrices", package = "Rmpi.rs")`.
+#' @examples
+#' A <- matrix(1:6, 2, dimnames = list(c("a", "b"), NULL))
+#' mpi.gemm(A, A, trans.b = TRUE)
+#' mpi.gemm(A / 7, A, trans.b = TRUE, type = "half")
+#'
+#' batch <- array(1:12, c(3, 2, 2))
+#' mpi.gemm(A, batch)
+#' @export
 mpi.gemm <- function(A, B, C = NULL, alpha = 1, beta = 0, trans.a = FALSE, trans.b = FALSE,
                      type = "double", device = "auto") {
   operands <- checked_operands(list(A = A, B = B, C = C))
@@ -83,6 +175,7 @@ operator_function <- function(request, device, built) {
 
 this_process <- function() c(tempdir(), Sys.getpid())
 
+#' @export
 print.mpi_operator <- function(x, ...) {
   made <- environment(x)
   words <- made$request$words

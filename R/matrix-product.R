@@ -1,10 +1,36 @@
 # Matrix products across ranks.
 
+#' Multiply Matrices on the Workers
+#'
+#' Each worker gets `B` once, and multiplies blocks of the rows of `A` by it with [`mpi.gemm`], on
+#' its own GPU or on its share of its host's cores.
+#'
+#' @param A,B matrices that conform. Complex ones are multiplied by `%*%`.
+#' @param job.num the number of blocks; by default, one for each worker.
+#' @param comm the slot of the communicator.
+#' @param sleep Rmpi's polling interval. With any setting, the master waits using almost no
+#'   processor time.
+#' @param type,device as in [`mpi.gemm`]. Each worker settles `"auto"` for itself, and the master
+#'   needs no GPU.
+#' @return The matrix `A %*% B`. A failure of a worker's device is an `mpi_device_error`.
+#' @examples
+#' \dontrun{
+#' ## Run with: Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.spawn.Rslaves(nslaves = 2, quiet = TRUE)
+#' A <- matrix(1:12, 4)
+#' mpi.parMM(A, t(A))
+#' mpi.iparMM(A, t(A), type = "float")
+#' mpi.close.Rslaves()
+#' }
+#' @export
 mpi.parMM <- function(A, B, job.num = mpi.comm.size(comm) - 1, comm = 1, type = "double",
                       device = "auto") {
   multiply_in_blocks(A, B, job.num, comm, type, device)
 }
 
+#' @rdname mpi.parMM
+#' @export
 mpi.iparMM <- function(A, B, comm = 1, sleep = 0.01, type = "double", device = "auto") {
   multiply_in_blocks(A, B, worker_count(comm), comm, type, device)
 }
@@ -62,6 +88,29 @@ raise_for_rank <- function(rank, condition) {
   raise(class, "rank ", rank, " failed: ", conditionMessage(condition), data = list(rank = rank))
 }
 
+#' Cross-Product of a Matrix Spread over Ranks
+#'
+#' Every rank calls it with some rows of one matrix, and gets `crossprod` of the whole. The rows
+#' never move: only each rank's own cross-product does.
+#'
+#' @param X this rank's rows: a numeric or logical matrix, a vector (one column), a device matrix,
+#'   or `NULL` if it has none. The ranks must agree on the number of columns, and on any names.
+#' @param comm the slot of the communicator.
+#' @param type `"double"` or `"float"`, for each rank's part. The parts are added in double.
+#' @param device as in [`mpi.gemm`].
+#' @return A symmetric matrix, on every rank. If one rank's argument or device fails, every rank
+#'   gets the error.
+#' @seealso `vignette("matrices", package = "Rmpi.rs")`
+#' @examples
+#' \dontrun{
+#' ## Run with: mpiexec -n 2 Rscript example.R
+#' library(Rmpi.rs)
+#' rank <- mpi.comm.rank(0)
+#' mine <- as.matrix(cars)[seq_len(nrow(cars)) %% mpi.comm.size(0) == rank, ]
+#' whole <- mpi.crossprod(mine, comm = 0)
+#' if (rank == 0) print(whole)
+#' }
+#' @export
 # No rank may leave early, so each reports its failures to the rest, and all raise the first.
 mpi.crossprod <- function(X, comm = 1, type = "double", device = "auto") {
   parts <- from_every_rank(describe_rows(X), comm)

@@ -6,21 +6,73 @@ spare_comm <- as.raw(1L)
 group_comm <- as.raw(2L)
 parent_comm <- as.raw(3L)
 
+#' Communicators
+#'
+#' A communicator is a group of processes with its own messages. Scripts name one by its slot in a
+#' table. Slot 0 holds the world: every process that was started together. The other slots start
+#' empty, so an every-rank script begins with `mpi.comm.dup(0, 1)` to use the default `comm = 1`.
+#'
+#' `mpi.comm.dup`, `mpi.comm.free` and `mpi.comm.disconnect` are called by every rank. The last two
+#' empty the slot; disconnecting also ends the link to processes that were spawned.
+#'
+#' A failure inside MPI is always an \R error, so scripts have no need of `mpi.comm.set.errhandler`,
+#' which asks for that.
+#'
+#' @param comm the slot of the communicator.
+#' @param newcomm the slot for the copy.
+#' @return
+#' `mpi.comm.size`: the number of ranks as an integer, or the double `0` for an empty slot.
+#'
+#' `mpi.comm.rank`: the caller's rank, counted from 0.
+#'
+#' `mpi.comm.is.null`: whether the slot is empty.
+#'
+#' `mpi.comm.c2f`: an integer that compiled code turns into the communicator with `MPI_Comm_f2c`.
+#'
+#' The others: `1L`.
+#' @seealso [`mpi.realloc.comm`], [`mpi.comm.spawn`], [`mpi.cart.create`]
+#' @examples
+#' \dontrun{
+#' ## Run with: mpiexec -n 2 Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.comm.dup(0, 1)
+#' mpi.comm.set.errhandler()
+#' cat("rank", mpi.comm.rank(), "of", mpi.comm.size(), "has handle", mpi.comm.c2f(), "\n")
+#'
+#' mpi.comm.dup(1, 4)
+#' mpi.comm.free(4)
+#' stopifnot(mpi.comm.is.null(4))
+#' mpi.comm.disconnect(1)
+#' }
+#' @rdname mpi.comm
+#' @export
 mpi.comm.size <- function(comm = 1) {
   size <- .Call(wrap__rs_comm_size, comm)
   if (is.null(size)) 0 else size
 }
 
+#' @rdname mpi.comm
+#' @export
 mpi.comm.rank <- function(comm = 1) .Call(wrap__rs_comm_rank, comm)
 
+#' @rdname mpi.comm
+#' @export
 mpi.comm.is.null <- function(comm) rs_comm_is_null(comm)
 
+#' @rdname mpi.comm
+#' @export
 mpi.comm.c2f <- function(comm = 1) rs_comm_c2f(comm)
 
+#' @rdname mpi.comm
+#' @export
 mpi.comm.dup <- function(comm, newcomm) rs_comm_dup(comm, newcomm)
 
+#' @rdname mpi.comm
+#' @export
 mpi.comm.free <- function(comm = 1) free_comm(comm, disconnects = FALSE)
 
+#' @rdname mpi.comm
+#' @export
 mpi.comm.disconnect <- function(comm = 1) free_comm(comm, disconnects = TRUE)
 
 free_comm <- function(comm, disconnects) {
@@ -29,12 +81,33 @@ free_comm <- function(comm, disconnects) {
   1L
 }
 
+#' @rdname mpi.comm
+#' @export
 # Every communicator returns its errors from the start, so only the slot is checked.
 mpi.comm.set.errhandler <- function(comm = 1) {
   rs_comm_rank(comm)
   1L
 }
 
+#' Split a Communicator
+#'
+#' The ranks that give one `color`, or that have one [`mpi.get.processor.name`], form a new
+#' communicator. Every rank of `comm` must make the call.
+#'
+#' @param comm the slot of the communicator to split.
+#' @param color a whole number from 0, or a logical. `NA` or `NULL` leaves `newcomm` empty.
+#' @param key a whole number by which the new ranks are ordered. Ties keep their order.
+#' @param newcomm the slot to fill.
+#' @return `1L`.
+#' @examples
+#' \dontrun{
+#' ## Run with: mpiexec -n 2 Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.comm.split(0, mpi.comm.rank(0) %% 2, newcomm = 1)
+#' mpi.comm.split.host(0, 2)
+#' c(mpi.comm.size(1), mpi.comm.size(2))
+#' }
+#' @export
 mpi.comm.split <- function(comm, color, key = 0, newcomm) {
   if (missing(newcomm)) raise("argument", "`newcomm` is missing")
   if (is.atomic(color) && length(color) == 1L && is.na(color)) color <- NULL
@@ -43,6 +116,8 @@ mpi.comm.split <- function(comm, color, key = 0, newcomm) {
   rs_comm_split(comm, color, key, newcomm)
 }
 
+#' @rdname mpi.comm.split
+#' @export
 mpi.comm.split.host <- function(comm, newcomm, key = 0) {
   if (missing(newcomm)) raise("argument", "`newcomm` is missing")
   rs_comm_split(comm, first_on_host(comm)[rs_comm_rank(comm) + 1L], key, newcomm)

@@ -5,12 +5,41 @@ host_line <- function(name, rank, comm, size, host) {
   sprintf(form, format(name), rank, comm, size, host)
 }
 
+#' Where the Processes Run
+#'
+#' `mpi.hostinfo` prints the caller's host, rank, communicator and size. `slave.hostinfo`, on the
+#' master, prints such a line for itself and for each worker.
+#'
+#' @param comm the slot of the communicator.
+#' @param short whether to cut the host's name at the first dot.
+#' @return
+#' `mpi.hostinfo` and `slave.hostinfo`: `NULL`, invisibly.
+#'
+#' `mpi.get.processor.name`: the name of the caller's host.
+#'
+#' `mpi.is.master`: `FALSE` on workers and on ranks above 0, else `TRUE`.
+#'
+#' `lamhosts` is always an error, since it needs LAM/MPI, which is no longer made.
+#' @examples
+#' \dontrun{
+#' ## Run with: Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.spawn.Rslaves(nslaves = 2, quiet = TRUE)
+#' mpi.hostinfo()
+#' slave.hostinfo()
+#' mpi.remote.exec(list(mpi.get.processor.name(), mpi.is.master()))
+#' try(lamhosts())
+#' mpi.close.Rslaves()
+#' }
+#' @export
 mpi.hostinfo <- function(comm = 1) {
   rank <- mpi.comm.rank(comm)
   cat(host_line("process", rank, comm, mpi.comm.size(comm), mpi.get.processor.name()))
   invisible()
 }
 
+#' @rdname mpi.hostinfo
+#' @export
 mpi.get.processor.name <- function(short = TRUE) {
   check_flag(short)
   name <- rs_processor_name()
@@ -19,11 +48,15 @@ mpi.get.processor.name <- function(short = TRUE) {
 
 short_host <- function(name) sub("[.].*", "", name)
 
+#' @rdname mpi.hostinfo
+#' @export
 mpi.is.master <- function() {
   start_mpi()
   is.null(state$worker_rank) && !isTRUE(rs_launcher()$is_spawn) && rs_world_rank() == 0L
 }
 
+#' @rdname mpi.hostinfo
+#' @export
 lamhosts <- function() {
   raise("library", "this needs LAM/MPI, which is gone; slave.hostinfo() lists the workers' hosts")
 }

@@ -26,14 +26,35 @@ set_info <- function(info, hints) {
   1L
 }
 
+#' Info Objects
+#'
+#' An info object holds keys and values: hints for [`mpi.comm.spawn`], such as `"host"` or `"wdir"`.
+#' Which keys have an effect depends on the MPI library.
+#'
+#' @param info the slot of the info object, counted from 0.
+#' @param key,value single values, which are coerced to strings.
+#' @param valuelen the longest value expected, in bytes. A longer one is an error.
+#' @return `mpi.info.get` returns the value as a string, or `NULL` for a key that is not set. The
+#'   others return `1L`.
+#' @examples
+#' mpi.info.create(0)
+#' mpi.info.set(0, "wdir", tempdir())
+#' mpi.info.get(0, "wdir", 255)
+#' mpi.info.free(0)
+#' @rdname mpi.info
+#' @export
 mpi.info.create <- function(info = 0) set_info(info, character())
 
+#' @rdname mpi.info
+#' @export
 mpi.info.set <- function(info = 0, key, value) {
   hints <- existing_info(info)
   hints[info_text(key)] <- info_text(value)
   set_info(info, hints)
 }
 
+#' @rdname mpi.info
+#' @export
 mpi.info.get <- function(info = 0, key, valuelen) {
   value <- as.list(existing_info(info))[[info_text(key)]]
   bytes <- nchar(value, "bytes")
@@ -43,6 +64,8 @@ mpi.info.get <- function(info = 0, key, valuelen) {
   value
 }
 
+#' @rdname mpi.info
+#' @export
 mpi.info.free <- function(info = 0) {
   existing_info(info)
   set_info(info, NULL)

@@ -1,11 +1,45 @@
 # Collectives that return at once, with a request to wait for.
 
+#' Collectives That Do Not Block
+#'
+#' Begin a barrier, a broadcast or a reduction, and return at once. [`mpi.wait`] and its family
+#' finish it. Every rank of `comm` must begin its collectives in the same order, and these match
+#' only each other, not the blocking forms.
+#'
+#' @param x a vector of one length on all ranks. Off the root, `mpi.ibcast` fills it in place, as
+#'   [`mpi.irecv`] does.
+#' @param type 1 integer or 2 double; for `mpi.ibcast`, also 4 raw.
+#' @param rank the rank that sends.
+#' @param rdata a vector of the result's type and length, which is filled in place when the request
+#'   finishes.
+#' @param op as in [`mpi.allreduce`].
+#' @param comm the slot of the communicator.
+#' @param request the slot of the request. It cannot be cancelled.
+#' @return `NULL`, invisibly.
+#' @examples
+#' \dontrun{
+#' ## Run with: mpiexec -n 2 Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.comm.dup(0, 1)
+#' weights <- runif(3)
+#' total <- double(3)
+#' mpi.iallreduce(runif(3), 2, total, request = 0)
+#' mpi.ibcast(weights, 2, request = 1)
+#' mpi.ibarrier(request = 2)
+#' mpi.waitall(3)
+#' weights * total
+#' }
+#' @export
 mpi.ibarrier <- function(comm = 1, request = 0) invisible(.Call(wrap__rs_ibarrier, comm, request))
 
+#' @rdname mpi.ibarrier
+#' @export
 mpi.ibcast <- function(x, type, rank = 0, comm = 1, request = 0) {
   invisible(.Call(wrap__rs_ibcast, x, type, rank, comm, request))
 }
 
+#' @rdname mpi.ibarrier
+#' @export
 mpi.iallreduce <- function(x, type = 2, rdata, op = "sum", comm = 1, request = 0) {
   if (missing(rdata)) raise("argument", "`rdata`, the vector to fill, is missing")
   invisible(.Call(wrap__rs_iallreduce, x, type, rdata, op, comm, request))

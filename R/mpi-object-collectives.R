@@ -3,6 +3,44 @@
 # What the other ranks are told of an error in evaluating `obj`.
 message_line <- function(error) paste(conditionMessage(error), collapse = " ")
 
+#' Broadcast, Scatter and Gather Any R Object
+#'
+#' The collective operations for objects of any type and size. Every rank of `comm` must make the
+#' call.
+#'
+#' If a rank's `obj` fails to evaluate, the ranks that wait for it get an `mpi_comm_error` with its
+#' message.
+#'
+#' @param obj any object. When broadcasting or scattering, only the root's matters; to scatter, it
+#'   is a list, vector or data frame with one element for each rank.
+#' @param rank,root the rank that sends or collects.
+#' @param comm the slot of the communicator.
+#' @param ... `simplify = FALSE` or `simplify = "array"`, as for [`sapply`].
+#' @return
+#' `mpi.bcast.Robj`: the object, on every rank but the sender, which gets an invisible `NULL` and
+#' keeps its own.
+#'
+#' `mpi.scatter.Robj`: `obj[[r + 1]]` on rank `r`, the root included.
+#'
+#' `mpi.gather.Robj` on the root, and `mpi.allgather.Robj`: the ranks' objects, simplified as
+#' `sapply` would. Off the root, `mpi.gather.Robj` returns `as.raw(0)`.
+#' @seealso [`mpi.bcast.Robj2slave`]
+#' @examples
+#' \dontrun{
+#' ## Run with: mpiexec -n 2 Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.comm.dup(0, 1)
+#' if (mpi.comm.rank() == 0) {
+#'   model <- mpg ~ wt
+#'   mpi.bcast.Robj(model)
+#' } else {
+#'   model <- mpi.bcast.Robj()
+#' }
+#' part <- mpi.scatter.Robj(split(mtcars, mtcars$am))
+#' mpi.gather.Robj(coef(lm(model, part)))
+#' mpi.allgather.Robj(nrow(part))
+#' }
+#' @export
 mpi.bcast.Robj <- function(obj = NULL, rank = 0, comm = 1) {
   if (.Call(wrap__rs_is_root, rank, "rank", comm)) {
     .Call(wrap__rs_evaluate_obj, environment(), "bcast", rank, comm)
@@ -12,6 +50,8 @@ mpi.bcast.Robj <- function(obj = NULL, rank = 0, comm = 1) {
   }
 }
 
+#' @rdname mpi.bcast.Robj
+#' @export
 mpi.scatter.Robj <- function(obj = NULL, root = 0, comm = 1) {
   if (.Call(wrap__rs_is_root, root, "root", comm)) {
     .Call(wrap__rs_evaluate_obj, environment(), "scatter", root, comm)
@@ -33,17 +73,23 @@ scatter_pieces <- function(obj, size) {
   )
 }
 
+#' @rdname mpi.bcast.Robj
+#' @export
 mpi.gather.Robj <- function(obj = NULL, root = 0, comm = 1, ...) {
   .Call(wrap__rs_evaluate_obj, environment(), "gather", root, comm)
   objects <- .Call(wrap__rs_gather_objects, obj, root, comm)
   if (is.null(objects)) as.raw(0L) else simplify_answers(objects, ...)
 }
 
+#' @rdname mpi.bcast.Robj
+#' @export
 mpi.allgather.Robj <- function(obj = NULL, comm = 1) {
   .Call(wrap__rs_evaluate_obj, environment(), "allgather", 0L, comm)
   simplify_answers(.Call(wrap__rs_allgather_objects, obj, comm))
 }
 
+#' @rdname mpi.alltoall
+#' @export
 mpi.alltoall.Robj <- function(obj, comm = 1) {
   .Call(wrap__rs_evaluate_obj, environment(), "alltoall", 0L, comm)
   .Call(wrap__rs_alltoall_objects, obj, comm)

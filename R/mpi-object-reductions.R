@@ -1,5 +1,27 @@
 # Combining the ranks' objects.
 
+#' Combine Objects Across Ranks
+#'
+#' Combine the ranks' objects with a function, in rank order, along a tree. Every rank of `comm`
+#' must make the call.
+#'
+#' An error in `obj` or `FUN` is raised where it arose, and wherever the result was due.
+#'
+#' @param obj any object.
+#' @param FUN a function of two objects, or its name. It must be associative, but need not be
+#'   commutative.
+#' @param root the rank that gets the result.
+#' @param comm the slot of the communicator.
+#' @return What `Reduce(FUN, objects)` gives. Off the root, `mpi.reduce.Robj` returns `NULL`.
+#' @examples
+#' \dontrun{
+#' ## Run with: mpiexec -n 2 Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.comm.dup(0, 1)
+#' mpi.reduce.Robj(data.frame(rank = mpi.comm.rank(), draw = runif(1)), rbind)
+#' mpi.allreduce.Robj(sample(letters, 3), union)
+#' }
+#' @export
 mpi.reduce.Robj <- function(obj, FUN, root = 0, comm = 1) {
   is_root <- rs_is_root(root, "root", comm)
   frame <- parent.frame()
@@ -11,6 +33,8 @@ mpi.reduce.Robj <- function(obj, FUN, root = 0, comm = 1) {
   if (is_root || !is.null(part$problem)) value_of_part(part) else invisible()
 }
 
+#' @rdname mpi.reduce.Robj
+#' @export
 mpi.allreduce.Robj <- function(obj, FUN, comm = 1) {
   frame <- parent.frame()
   part <- reduce_to_first(obj, find_function(FUN, frame), comm)

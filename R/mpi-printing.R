@@ -1,7 +1,31 @@
 # Writing the ranks' output in rank order.
 
+#' Print in Rank Order, and Read the Clock
+#'
+#' Every rank of `comm` calls `mpi.cat` or `mpi.print`, and rank 0 writes all their text in rank
+#' order. `mpi.wtime` reads a clock that never jumps.
+#'
+#' @param ... arguments for [`cat`] or [`print`].
+#' @param sep as in [`cat`].
+#' @param x any object.
+#' @param label whether a line with the rank comes before each object.
+#' @param comm the slot of the communicator.
+#' @return `mpi.cat` returns `NULL` and `mpi.print` returns `x`, invisibly. `mpi.wtime` gives the
+#'   seconds since a moment that differs between ranks.
+#' @seealso `vignette("every-rank", package = "Rmpi.rs")`
+#' @examples
+#' \dontrun{
+#' ## Run with: mpiexec -n 2 Rscript example.R
+#' library(Rmpi.rs)
+#' began <- mpi.wtime()
+#' mpi.print(summary(rnorm(1e5)), comm = 0)
+#' mpi.cat("rank", mpi.comm.rank(0), "took", mpi.wtime() - began, "s\n", comm = 0)
+#' }
+#' @export
 mpi.cat <- function(..., sep = " ", comm = 1) write_in_order(cat(..., sep = sep), comm)
 
+#' @rdname mpi.cat
+#' @export
 mpi.print <- function(x, ..., label = TRUE, comm = 1) {
   write_in_order(comm = comm, {
     if (check_flag(label)) cat("[rank ", rs_comm_rank(comm), "]\n", sep = "")

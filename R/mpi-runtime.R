@@ -11,20 +11,82 @@ start_mpi <- function() {
   1L
 }
 
+#' The MPI Library in Use
+#'
+#' Loads an MPI library if none is loaded yet, and says which it is. It does not start MPI.
+#'
+#' The first of these that exists is chosen, and kept for the life of the process:
+#' \enumerate{
+#'   \item an MPI that is already loaded in the process;
+#'   \item the environment variable \env{RMPI_LIBRARY}, a path or a file name. If it is set, nothing
+#'     else is tried;
+#'   \item the library of the launcher that started the process;
+#'   \item the library of the \command{mpiexec} on \env{PATH};
+#'   \item the usual names: \file{libmpi.so.40}, \file{libmpi.so.12}, \file{libmpich.so.12},
+#'     \file{libmpi_abi.so.1} and \file{libmpi.so}.
+#' }
+#' If none works, the `mpi_library_error` lists what was tried. A package that was installed with
+#' \option{--configure-args=--with-linked-mpi} always uses the MPI that it was linked with.
+#'
+#' @return
+#' A list of
+#'   \item{path}{the library's file.}
+#'   \item{vendor}{who made it, such as `"Open MPI"`.}
+#'   \item{version}{the vendor's release, such as `"4.1.4"`.}
+#'   \item{abi}{its binary interface: `"openmpi"`, `"mpich"`, `"standard"` or `"linked"`.}
+#'   \item{mpiexec}{the launcher that belongs to it, or `NA` if none was found.}
+#'   \item{can.spawn}{`FALSE` for a build that is known to fail at spawning.}
+#'   \item{description}{the library's own account of its version.}
+#' @seealso [`mpi.doctor`]
+#' @examples
+#' tryCatch(str(mpi.library()), mpi_library_error = conditionMessage)
+#' @export
 mpi.library <- function() {
   library <- rs_library()
   if (is.null(library$mpiexec)) library$mpiexec <- NA_character_
   library
 }
 
+#' @rdname mpi.cat
+#' @export
 mpi.wtime <- function() .Call(wrap__rs_clock)
 
+#' End MPI
+#'
+#' `mpi.finalize` ends MPI in this process, for good. `mpi.exit` also detaches the package, and
+#' `mpi.quit` also quits \R, with status 0 and without running `.Last`. `mpi.abort` kills the job at
+#' once, with a status other than 0.
+#'
+#' Finalizing empties every communicator slot. Doing it again does nothing, and any later
+#' communication is an error.
+#'
+#' A script need not call any of these. When it ends, its workers finish their commands and MPI is
+#' finalized.
+#'
+#' @param save whether to save the workspace, as for [`quit`].
+#' @param comm the slot of the communicator.
+#' @return `mpi.finalize` returns `1L`, and `mpi.exit` an invisible `NULL`. `mpi.quit` and
+#'   `mpi.abort` do not return.
+#' @examples
+#' \dontrun{
+#' ## Run with: mpiexec -n 2 Rscript example.R
+#' library(Rmpi.rs)
+#' if (mpi.comm.size(0) != 2) mpi.abort(0)
+#' if (mpi.comm.rank(0) == 1) mpi.quit()
+#'
+#' mpi.finalize()
+#' stopifnot(mpi.comm.size(1) == 0)
+#' mpi.exit()
+#' }
+#' @export
 mpi.finalize <- function() {
   if (rs_is_running()) hooks$before_finalize()
   rs_finalize()
   1L
 }
 
+#' @rdname mpi.finalize
+#' @export
 mpi.exit <- function() {
   cat("MPI has ended, and cannot start again in this R process.\n")
   mpi.finalize()
@@ -34,6 +96,8 @@ mpi.exit <- function() {
   invisible()
 }
 
+#' @rdname mpi.finalize
+#' @export
 mpi.quit <- function(save = "no") {
   check_string(save)
   # An adopted rank goes back to waiting for the next script.
@@ -42,4 +106,6 @@ mpi.quit <- function(save = "no") {
   quit(save = save, runLast = FALSE)
 }
 
+#' @rdname mpi.finalize
+#' @export
 mpi.abort <- function(comm = 1) rs_abort(comm)

@@ -9,6 +9,55 @@ order_all <- function(order, comm) {
   invisible()
 }
 
+#' Run a Command on Every Worker
+#'
+#' `mpi.remote.exec` evaluates a command in each worker's global environment and collects the
+#' values. `mpi.bcast.cmd` sends one and does not wait, so the master can go on to exchange messages
+#' with it. Commands run in the order in which they were sent.
+#'
+#' An error in a command that returns nothing reaches the master as a warning, at its next call to
+#' the pool. The worker survives it.
+#'
+#' Any rank can serve as a worker by calling `mpi.bcast.cmd()` in a loop and evaluating what it
+#' returns. That is enough for `mpi.remote.exec` and the whole apply family. [`mpi.close.Rslaves`]
+#' ends such a loop by sending the string `"kaerb"`:
+#' \preformatted{repeat \{
+#'   command <- mpi.bcast.cmd(rank = 0, comm = 1)
+#'   if (identical(command, "kaerb")) break
+#'   try(eval(command, globalenv()))
+#' \}}
+#'
+#' @param cmd an expression, which the sender does not evaluate. With `...`, a function, which is
+#'   looked up on the worker.
+#' @param ... arguments for `cmd`, evaluated on the sender.
+#' @param simplify whether numbers of one type and length become a data frame.
+#' @param comm the slot of the communicator.
+#' @param ret whether to collect the values. If not, only assignments made with \code{<<-} persist.
+#' @param rank the rank that sends the command. On every other rank, the call receives one.
+#' @param nonblock,sleep how a receiver waits in Rmpi. With any setting, it uses almost no processor
+#'   time.
+#' @return
+#' `mpi.remote.exec`: if the values are all integer, all double or all raw, and equally long, a data
+#' frame with the columns `X1`, `X2` and so on, or `out` for one worker. Otherwise a list with the
+#' names `slave1`, `slave2` and so on. An error on a worker gives a `try-error` in its place. With
+#' `ret = FALSE`, an invisible `NULL`.
+#'
+#' `mpi.bcast.cmd`: on the sender, an invisible `NULL`. On a receiver, the expression; or, if
+#' arguments were sent, the result of the call, quoted.
+#' @examples
+#' \dontrun{
+#' ## Run with: Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.spawn.Rslaves(nslaves = 2, quiet = TRUE)
+#' mpi.bcast.cmd(id <- mpi.comm.rank())
+#' mpi.remote.exec(id * 1:3)
+#' mpi.remote.exec(rnorm, 2, mean = 100)
+#'
+#' mpi.bcast.cmd(mpi.reduce(id, type = 1))
+#' mpi.reduce(0L, type = 1)
+#' mpi.close.Rslaves()
+#' }
+#' @export
 mpi.remote.exec <- function(cmd, ..., simplify = TRUE, comm = 1, ret = TRUE) {
   if (missing(cmd)) raise("argument", "`cmd` is missing")
   count <- worker_count(comm)
@@ -20,6 +69,8 @@ mpi.remote.exec <- function(cmd, ..., simplify = TRUE, comm = 1, ret = TRUE) {
   tabulate_answers(ask_all(order, count, comm), simplify)
 }
 
+#' @rdname mpi.remote.exec
+#' @export
 mpi.bcast.cmd <- function(cmd = NULL, ..., rank = 0, comm = 1, nonblock = FALSE, sleep = 0.1) {
   if (!.Call(wrap__rs_is_root, rank, "rank", comm)) return(next_command(rank, comm))
   cmd <- substitute(cmd)

@@ -1,5 +1,7 @@
 # Where the workers run.
 
+#' @rdname mpi.hostinfo
+#' @export
 slave.hostinfo <- function(comm = 1, short = TRUE) {
   check_flag(short)
   mpi.comm.rank(comm)

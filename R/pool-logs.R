@@ -16,6 +16,8 @@ log_files <- function(comm) {
   file.path(dirname(prefix), names[startsWith(names, paste0(basename(prefix), "."))])
 }
 
+#' @rdname mpi.spawn.Rslaves
+#' @export
 tailslave.log <- function(nlines = 3, comm = 1) {
   check_count(nlines, least = 0)
   worker_count(comm)

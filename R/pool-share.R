@@ -1,5 +1,7 @@
 # The master's vectors in shared memory, as the workers' global variables.
 
+#' @rdname mpi.share
+#' @export
 mpi.share2slave <- function(obj, comm = 1) {
   if (missing(obj)) raise("argument", "`obj` is missing")
   name <- names(named_as_written(NULL, substitute(obj)))

@@ -1,5 +1,58 @@
 # Starting processes. Each runs under inst/launch/supervise.sh, which tells us if it dies.
 
+#' Start Other MPI Programs
+#'
+#' `mpi.comm.spawn` starts copies of any MPI program, and joins them to the caller by an
+#' intercommunicator, in which a rank number means a process of the other side. The children get
+#' theirs from `mpi.comm.get.parent`. Both sides may then merge it into an ordinary communicator.
+#'
+#' These calls add no message of their own, so the children may be written in any language. Some MPI
+#' installations cannot spawn.
+#'
+#' @param slave the program.
+#' @param slavearg its arguments, which no shell reads.
+#' @param nslaves the number of copies.
+#' @param info the slot of an \link[=mpi.info.create]{info object} with hints for the launcher.
+#' @param root always 0: a process spawns by itself.
+#' @param intercomm the slot of the intercommunicator.
+#' @param quiet whether to leave out the line that reports the spawn.
+#' @param comm the slot to fill or to ask about.
+#' @param high 1 on the side whose ranks are to come last, and 0 on the other.
+#' @return
+#' `mpi.comm.spawn`: the number of processes started.
+#'
+#' `mpi.comm.get.parent` and `mpi.intercomm.merge`: `1L`. Without a parent, the slot stays empty.
+#'
+#' `mpi.comm.remote.size`: the number of processes on the other side.
+#'
+#' `mpi.comm.test.inter`: `1L` for an intercommunicator, else `0L`.
+#'
+#' `mpi.universe.size`: how many processes the job has room for.
+#' @seealso [`mpi.spawn.Rslaves`]
+#' @examples
+#' \dontrun{
+#' ## Run with: Rscript example.R
+#' library(Rmpi.rs)
+#' child <- tempfile(fileext = ".R")
+#' dput(file = child, quote({
+#'   library(Rmpi.rs)
+#'   mpi.comm.get.parent(2)
+#'   mpi.intercomm.merge(2, high = 1, comm = 1)
+#'   mpi.reduce(1)
+#'   mpi.comm.free(1)
+#'   mpi.comm.disconnect(2)
+#'   mpi.quit()
+#' }), control = NULL)
+#'
+#' mpi.comm.spawn(file.path(R.home("bin"), "Rscript"), child, min(2, mpi.universe.size()))
+#' stopifnot(mpi.comm.test.inter(2) == 1)
+#' mpi.intercomm.merge(2, high = 0, comm = 1)
+#' stopifnot(mpi.reduce(0) == mpi.comm.remote.size(2))
+#' mpi.comm.free(1)
+#' mpi.comm.disconnect(2)
+#' }
+#' @order 1
+#' @export
 mpi.comm.spawn <- function(slave, slavearg = character(0), nslaves = mpi.universe.size(), info = 0,
                            root = 0, intercomm = 2, quiet = FALSE) {
   check_string(slave)
@@ -19,6 +72,8 @@ check_root <- function(root) {
   if (!is_whole(root) || root != 0) refuse("root", "0", root)
 }
 
+#' @rdname mpi.comm.spawn
+#' @export
 mpi.universe.size <- function() {
   if (can_adopt()) return(rs_comm_size(home_comm))
   offered <- rs_universe_size()

@@ -22,6 +22,8 @@ rank_figures <- function(events, seconds) {
   )
 }
 
+#' @rdname mpi.trace
+#' @export
 summary.mpi_trace <- function(object, slowest = 5, ...) {
   check_count(slowest, least = 0)
   events <- object$events
@@ -41,6 +43,7 @@ summary.mpi_trace <- function(object, slowest = 5, ...) {
   structure(figures, class = "summary.mpi_trace")
 }
 
+#' @export
 print.summary.mpi_trace <- function(x, ...) {
   percent <- function(share) sprintf("%.0f%%", 100 * share)
   cat(
@@ -58,6 +61,7 @@ print.summary.mpi_trace <- function(x, ...) {
   invisible(x)
 }
 
+#' @export
 print.mpi_trace <- function(x, ...) {
   print(summary(x))
   invisible(x)
@@ -67,6 +71,8 @@ timeline_colours <- c(
   task = "#2f6db5", `other work` = "#e69f00", waiting = "#dcdcdc", `message sent` = "#333333"
 )
 
+#' @rdname mpi.trace
+#' @export
 plot.mpi_trace <- function(x, xlim = c(0, x$seconds), main = NULL, ...) {
   count <- length(x$hosts)
   before <- graphics::par(mar = c(4, 5, if (is.null(main)) 2.5 else 5, 1), las = 1)
@@ -121,6 +127,8 @@ mark_tasks <- function(tasks, span) {
   graphics::text(middles, tasks$rank, ifelse(fits, labels, ""), col = "white", cex = 0.7)
 }
 
+#' @rdname mpi.trace
+#' @export
 mpi.save.trace <- function(trace, file) {
   if (!inherits(trace, "mpi_trace")) refuse("trace", "a result of mpi.trace()", trace)
   if (!nzchar(check_string(file))) refuse("file", "a path", file)

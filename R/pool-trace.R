@@ -3,6 +3,60 @@
 event_kinds <- c("command", "task", "wait", "send", "receive", "collective")
 clock_probes <- 8L
 
+#' See Where the Time Went
+#'
+#' `mpi.trace` evaluates `expr`, and records each rank's tasks, waits and messages. A master calls
+#' it alone; where there are no workers, every rank of `comm` calls it. If `comm` is empty, it
+#' starts workers with [`mpi.start.workers`].
+#'
+#' A rank is busy while it runs a task or a command and does not wait for MPI. *Utilisation* is the
+#' share of the time that ranks were busy. *Imbalance* is how much longer the busiest rank worked
+#' than the average one. Neither counts a master. If `expr` closes or replaces the workers, there is
+#' a warning, and the trace has only the master.
+#'
+#' In the picture, a message's tick grows with its size. A rank keeps its first two million events.
+#' The ranks' clocks are aligned by the quickest of eight round trips to rank 0. While no trace is
+#' recorded, a message or a wait costs one more test of a flag.
+#'
+#' \if{html}{\figure{timeline.png}{options: width=700
+#' alt="Uneven tasks on four workers, in fixed chunks and load-balanced"}}
+#'
+#' @param expr the code to watch.
+#' @param comm the slot of the communicator whose ranks are recorded.
+#' @param object,x,trace a result of `mpi.trace`.
+#' @param slowest how many of the slowest tasks to list.
+#' @param xlim the seconds to draw.
+#' @param main a title.
+#' @param ... further arguments for [`plot.default`].
+#' @param file where to write the trace in the Chrome trace format, which Perfetto opens.
+#' @return
+#' On rank 0, an `mpi_trace`; elsewhere `NULL`. It is a list with the `value` of `expr`, the
+#' `seconds` that it took, the ranks' `hosts`, and a data frame of `events`:
+#'   \item{rank}{where it happened.}
+#'   \item{kind}{`"task"`, `"command"` (other work), `"wait"`, `"send"`, `"receive"`, or
+#'     `"collective"` for a reduction or exchange that runs inside MPI.}
+#'   \item{start, end}{seconds, on rank 0's clock.}
+#'   \item{task}{the task's number in its call. For `mpi.parLapply` and its like, a task is a
+#'     chunk.}
+#'   \item{peer}{the other rank, in the communicator that was used.}
+#'   \item{bytes}{the size of a message; for `mpi.irecv`, of its buffer.}
+#'
+#' `summary` gives a list of `seconds`, `utilisation`, `imbalance`, and the data frames `ranks` and
+#' `slowest`. `mpi.save.trace` gives `file`, invisibly.
+#' @examples
+#' \dontrun{
+#' ## Run with: Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.start.workers(2)
+#' trace <- mpi.trace(mpi.map(rexp(20, 50), Sys.sleep))
+#' summary(trace)
+#' plot(trace)
+#' mpi.save.trace(trace, tempfile(fileext = ".json"))
+#' mpi.close.Rslaves()
+#' }
+#' @order 1
+#' @export
+# bench/timeline.R draws the figure.
 mpi.trace <- function(expr, comm = 1) {
   if (missing(expr)) raise("argument", "`expr` is missing")
   if (!is.null(state$trace)) raise("argument", "a trace is being recorded already")

@@ -1,5 +1,57 @@
 # Opening and closing a pool of workers.
 
+#' Start and Stop Workers
+#'
+#' `mpi.spawn.Rslaves` starts \R processes that wait for commands and tasks. The caller, the master,
+#' becomes rank 0 of `comm`, and the workers ranks 1 to `nslaves`. `mpi.close.Rslaves` stops them
+#' and empties the slot, after which workers can be started again.
+#'
+#' Workers are not interactive and read no profile. They start in the master's directory, with this
+#' package and \R's default packages attached. Their logs are in that directory, named
+#' \file{<host>.<master's pid>+<comm>.<pid>.log}.
+#'
+#' A custom `Rscript` must call [`mpi.comm.get.parent`], merge with `high = 1`, disconnect the
+#' intercommunicator, receive `nonblock` (type 1) and `sleep` (type 2) with [`mpi.bcast`], and then
+#' loop as [`mpi.bcast.cmd`] shows.
+#'
+#' @section Workers without spawning:
+#' Copy `system.file("Rprofile", package = "Rmpi.rs")` to \file{.Rprofile} and run
+#' \preformatted{mpiexec -n 4 R --no-save -q -f script.R}
+#' Rank 0 runs the script, and the other ranks are its workers on comm 1. They are closed at the
+#' end.
+#'
+#' @param Rscript the script that each worker runs.
+#' @param nslaves the number of workers. By default, the free slots under a launcher, and otherwise
+#'   the scheduler's allocation or the cores.
+#' @param root always 0: the caller spawns by itself.
+#' @param intercomm a slot that is used while spawning, and left empty.
+#' @param comm the slot of the pool on the master. Workers always know it as comm 1.
+#' @param hosts where to start workers, one for each element; `NULL` leaves that to MPI.
+#' @param needlog whether each worker writes its output and errors to a log.
+#' @param mapdrive ignored: it concerns Windows.
+#' @param quiet whether to leave out the lines that describe the new pool.
+#' @param nonblock,sleep given to the workers as `.nonblock` and `.sleep`, for [`mpi.bcast.cmd`].
+#'   Idle workers use almost no processor time with any setting.
+#' @param dellog whether to delete the logs.
+#' @param nlines how many of each log's last lines to print.
+#' @return
+#' `mpi.spawn.Rslaves`: `NULL`, invisibly.
+#'
+#' `mpi.close.Rslaves`: `1L`.
+#'
+#' `tailslave.log`: `0L`, invisibly.
+#' @seealso [`mpi.remote.exec`], [`mpi.applyLB`], [`mpi.parLapply`]
+#' @examples
+#' \dontrun{
+#' ## Run with: Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.spawn.Rslaves(nslaves = 2)
+#' mpi.remote.exec(message("worker ", mpi.comm.rank(), " is up"))
+#' tailslave.log()
+#' mpi.close.Rslaves()
+#' }
+#' @order 1
+#' @export
 mpi.spawn.Rslaves <- function(Rscript = system.file("slavedaemon.R", package = "Rmpi.rs"),
                               nslaves = mpi.universe.size(), root = 0, intercomm = 2, comm = 1,
                               hosts = NULL, needlog = TRUE, mapdrive = TRUE, quiet = FALSE,
@@ -59,6 +111,32 @@ forget_pool <- function(comm) {
   if (holds_adopted(comm)) state$adopted_comm <- NULL
 }
 
+#' Get Workers However the Script Was Started
+#'
+#' Under \command{mpiexec -n N} or \command{srun}, every rank but 0 becomes a worker at this call
+#' and never returns from it. In plain \R, workers are spawned.
+#'
+#' Launched ranks keep the variables that the script made before this call. The workers print to the
+#' job's output and write no logs. They end when the master's script does.
+#'
+#' A later [`mpi.spawn.Rslaves`] closes this pool and opens its own, from the same ranks if a
+#' launcher started them. So this line at the top lets a spawning script run without spawning.
+#'
+#' @param nslaves how many workers. By default all the other ranks, or as many as
+#'   [`mpi.spawn.Rslaves`] would start.
+#' @param comm the slot for the master and its workers. If it has workers already, they stay.
+#' @param quiet whether to leave out the list of hosts.
+#' @param spawn whether to spawn when no launcher has started other ranks.
+#' @return The number of workers, invisibly.
+#' @seealso [`mpi.run`]
+#' @examples
+#' \dontrun{
+#' ## Run with: mpiexec -n 2 Rscript example.R
+#' library(Rmpi.rs)
+#' mpi.start.workers()
+#' print(mpi.parSapply(1:6, function(i) i^2))
+#' }
+#' @export
 mpi.start.workers <- function(nslaves = NULL, comm = 1, quiet = TRUE, spawn = TRUE) {
   if (!is.null(nslaves)) check_count(nslaves)
   check_flag(quiet)
@@ -89,6 +167,8 @@ close_provisional_pools <- function() {
 
 close_all_pools <- function() for (comm in pool_comms()) close_pool(comm, dellog = FALSE)
 
+#' @rdname mpi.spawn.Rslaves
+#' @export
 mpi.close.Rslaves <- function(dellog = TRUE, comm = 1) {
   check_flag(dellog)
   worker_count(comm)

@@ -1,5 +1,43 @@
 # Checkpoints, from which a job resumes after a failure.
 
+#' Checkpoints for Long Jobs
+#'
+#' Divide a job into stages, so that a failure costs at most the stage under way.
+#'
+#' Every rank calls `mpi.checkpoint.load` before any resilient collective, and `mpi.checkpoint` at
+#' the end of each stage. Each rank's random-number state is saved and restored too. The same script
+#' runs in one plain \R process, with no MPI. A master with workers counts as a job of one rank.
+#'
+#' With \command{rmpirun --spmd --checkpoint-dir DIR}, or with \env{RMPI_CHECKPOINT_DIR} under any
+#' launcher, a version is on disk for all ranks when `mpi.checkpoint` returns. The last two are
+#' kept, also after the job, so empty the folder to start afresh. \option{--restarts N} starts a
+#' failed job again, and a job that is submitted again resumes. A damaged or partly written version
+#' falls back to the one before, with a warning.
+#'
+#' With \command{rmpirun --spmd --survive}, on Open MPI 5, a rank that dies is replaced and the
+#' others do not roll back. The replacement runs the script from the top, and must then make the
+#' calls that followed the checkpoint; see [`mpi.resilient.allreduce`]. Plain \code{mpi.*}
+#' communication is refused in such a job.
+#'
+#' These raise an `mpi_checkpoint_error` on every rank, and destroy nothing: local state that
+#' another number of ranks wrote, a newer format, a folder that another job uses, a full disk, and
+#' two damaged versions.
+#'
+#' @param global the state that is the same on every rank, such as a model. Any R object.
+#' @param local this rank's own state, or `NULL`.
+#' @return `mpi.checkpoint.load` gives `list(version, global, local)`. At version 0 both states are
+#'   `NULL`, and the caller must initialise. The other two give the version, which is the number of
+#'   checkpoints made.
+#' @seealso [`mpi.run`], `vignette("surviving-failures", package = "Rmpi.rs")`
+#' @examples
+#' saved <- mpi.checkpoint.load()
+#' total <- if (saved$version == 0) 0 else saved$global
+#' while (mpi.checkpoint.version() < 3) {
+#'   total <- total + mpi.resilient.allreduce(runif(1))
+#'   mpi.checkpoint(total)
+#' }
+#' total
+#' @export
 mpi.checkpoint <- function(global, local = NULL) {
   # Either may draw random numbers, or make resilient calls.
   force(global)
@@ -8,12 +46,16 @@ mpi.checkpoint <- function(global, local = NULL) {
   rs_checkpoint(global, local, current_seed())
 }
 
+#' @rdname mpi.checkpoint
+#' @export
 mpi.checkpoint.load <- function() {
   found <- rs_checkpoint_load()
   restore_seed(found$seed)
   found[c("version", "global", "local")]
 }
 
+#' @rdname mpi.checkpoint
+#' @export
 mpi.checkpoint.version <- function() rs_checkpoint_version()
 
 # Rust calls this.

@@ -1,5 +1,40 @@
 # Collectives that can be replayed for a rank that replaces a dead one.
 
+#' Collectives That Can Be Replayed
+#'
+#' Communication among all the ranks of a job that uses [`mpi.checkpoint`]. Under \command{rmpirun
+#' --spmd --survive} the results since the last checkpoint are kept, and given again to the
+#' replacement of a rank that dies.
+#'
+#' A collective before [`mpi.checkpoint.load`] is an `mpi_checkpoint_error`. So is a call that
+#' differs between the ranks, or from the call that it replays, in its kind, type or size.
+#'
+#' Missing values spread as in [`mpi.allreduce`], and an integer sum that overflows is `NA`.
+#'
+#' The kept results may take \env{RMPI_REPLAY_LIMIT_MB} megabytes on each rank, 256 by default. Past
+#' that there is a warning, and no rank can be replaced until the next checkpoint.
+#'
+#' C and C++ code reaches the same engine through \samp{LinkingTo: Rmpi.rs} and \file{rabit.h}.
+#'
+#' @param x a numeric or logical vector or array, of the same type and length on every rank. A
+#'   bitwise or takes whole numbers, logical values or raw bytes.
+#' @param op `"sum"`, `"max"`, `"min"`, or `"bitor"` (also `"or"`) for bitwise or.
+#' @param prepare a function of no arguments that yields the data in place of `x`. It is not called
+#'   when the result is replayed. It may draw random numbers, but must change nothing else that is
+#'   needed later.
+#' @param obj any R object. It is evaluated only on `rank`.
+#' @param rank the rank that has the object.
+#' @param text one line. The elements of a vector are joined by spaces.
+#' @return `mpi.resilient.allreduce` gives the result on every rank, with the attributes of the
+#'   data. `mpi.resilient.bcast` gives the object on every rank. `mpi.resilient.rank` and
+#'   `mpi.resilient.size` give integers that a recovery does not change. `mpi.tracker.print` writes
+#'   one whole line to the job's output, from any rank, and gives `NULL` invisibly.
+#' @examples
+#' saved <- mpi.checkpoint.load()
+#' start <- mpi.resilient.bcast(runif(2))
+#' sums <- mpi.resilient.allreduce(prepare = function() start * (mpi.resilient.rank() + 1))
+#' mpi.tracker.print(c("mean:", sums / mpi.resilient.size()))
+#' @export
 mpi.resilient.allreduce <- function(x, op = "sum", prepare = NULL) {
   if (!is.character(op) || length(op) != 1L || !op %in% c("sum", "max", "min", bitwise_or)) {
     refuse("op", '"sum", "max", "min" or "bitor"', op)
@@ -42,6 +77,8 @@ as_bits <- function(x, name) {
   `storage.mode<-`(x, "integer")
 }
 
+#' @rdname mpi.resilient.allreduce
+#' @export
 mpi.resilient.bcast <- function(obj, rank = 0) {
   last <- mpi.resilient.size() - 1L
   if (!is_whole(rank) || rank < 0 || rank > last) {
@@ -53,10 +90,16 @@ mpi.resilient.bcast <- function(obj, rank = 0) {
   rs_resilient_broadcast(value, rank, rank == mpi.resilient.rank() && !rs_is_replaying())
 }
 
+#' @rdname mpi.resilient.allreduce
+#' @export
 mpi.resilient.rank <- function() rs_resilient_identity()[1L]
 
+#' @rdname mpi.resilient.allreduce
+#' @export
 mpi.resilient.size <- function() rs_resilient_identity()[2L]
 
+#' @rdname mpi.resilient.allreduce
+#' @export
 mpi.tracker.print <- function(text) {
   if (!is.atomic(text) || is.null(text)) refuse("text", "a string", text)
   line <- sub("\n$", "", paste(text, collapse = " "))

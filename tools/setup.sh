@@ -13,7 +13,7 @@ TEST_PACKAGES=(
   r-cran-snow r-cran-snowfall r-cran-future r-bioc-biocparallel
   r-cran-doparallel r-cran-irace r-cran-jsonlite
 )
-LINT_PACKAGES=(r-cran-lintr shellcheck)
+LINT_PACKAGES=(r-cran-lintr r-cran-roxygen2 shellcheck)
 
 say() { printf '== %s\n' "$*" >&2; }
 have() { command -v "$1" >/dev/null; }
