@@ -4,7 +4,7 @@ read_header <- function(file) {
   lines <- sub("^#[|] *", "", grep("^#[|]", readLines(file), value = TRUE))
   header <- strsplit(sub("^[a-z]+: *", "", lines), "[, ]+")
   names(header) <- sub(":.*", "", lines)
-  known <- c("launch", "needs", "packages", "mpi", "timeout", "env")
+  known <- c("launch", "needs", "packages", "mpi", "timeout", "env", "quick")
   kinds <- c("ranks", "workers", "adopted", "driver")
   counts <- grepl("^[1-9][0-9]*$", header$launch[-1])
   valid <- all(names(header) %in% known) && isTRUE(header$launch[1] %in% kinds) &&
@@ -26,6 +26,17 @@ suitable_mpis <- function(header, mpis) {
   }, if (length(named)) named else mpis$name)
 }
 
+is_slow_suite <- function() nzchar(Sys.getenv("RMPI_TEST_SLOW"))
+
+# Which rows of `grid`, with an `mpi` and a `count`, run outside the slow suite too.
+is_quick <- function(grid, header, mpis) {
+  if (is.null(header$quick)) return(rep(TRUE, nrow(grid)))
+  counts <- header$launch[-1]
+  unknown <- setdiff(header$quick, c(counts, outer(mpis$name, counts, paste, sep = "=")))
+  if (length(unknown)) stop("no such launch in a header: ", toString(unknown), call. = FALSE)
+  grid$count %in% header$quick | paste0(grid$mpi, "=", grid$count) %in% header$quick
+}
+
 new_launch <- function(file, header, mpi, count) {
   kind <- header$launch[1]
   if (kind == "workers") kind <- if (mpi_can("spawn", mpi)) "spawned" else "adopted"
@@ -34,7 +45,7 @@ new_launch <- function(file, header, mpi, count) {
     name = sprintf("%s [%s]", sub("[.]R$", "", basename(file)), label),
     file = normalizePath(file), mpi = mpi$name, kind = kind, count = count,
     ranks = switch(kind, ranks = count, adopted = count + 1L),
-    timeout = as.numeric(c(header$timeout, 120)[1]),
+    timeout = as.numeric(c(header$timeout, 120)[1]) * if (is_slow_suite()) 20 else 1,
     env = stats::setNames(sub("^[^=]*=", "", header$env), sub("=.*", "", header$env))
   )
 }
@@ -53,6 +64,8 @@ plan_file <- function(file, mpis, wanted) {
 
   counts <- if (header$launch[1] == "driver") 0L else as.integer(header$launch[-1])
   grid <- expand.grid(count = counts, mpi = chosen, stringsAsFactors = FALSE)
+  grid <- grid[is_quick(grid, header, mpis) | is_slow_suite(), ]
+  if (!nrow(grid)) return(skip("only tools/test-slow.sh runs it on ", toString(chosen)))
   list(launches = Map(function(mpi, count) {
     new_launch(file, header, mpis[mpi, ], count)
   }, grid$mpi, grid$count))
