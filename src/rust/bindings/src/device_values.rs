@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void};
 
-use rmpi_ops::{ErrorKind, Kind as Device, Matrix};
+use rmpi_ops::{Devices, ErrorKind, Kind as Device, Matrix};
 
 use crate::boundary::enter;
 use crate::error::{Error, Result};
@@ -36,10 +36,22 @@ extern "C" {
     fn REAL(x: Sexp) -> *mut c_void;
 }
 
-thread_local! {
-    static CLASS: Cell<Option<Class>> = const { Cell::new(None) };
+/// All that operators and device matrices keep between calls. R's collector may release a matrix
+/// in the middle of any call, so this is only ever shared.
+#[derive(Default)]
+pub struct DeviceState {
+    pub devices: Devices,
+    class: Cell<Option<Class>>,
     /// Bytes on devices that R's collector cannot see: now, and after it last ran for them.
-    static HELD_BYTES: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+    held_bytes: Cell<(usize, usize)>,
+}
+
+/// Never dropped: at exit the GPU's driver may be gone first, and it frees everything itself.
+pub fn device_state() -> &'static DeviceState {
+    thread_local! {
+        static STATE: &'static DeviceState = Box::leak(Box::default());
+    }
+    STATE.with(|state| *state)
 }
 
 /// # Safety
@@ -53,12 +65,13 @@ pub unsafe extern "C" fn rmpi_register_device_values(dll: *mut c_void) {
         R_set_altrep_Serialized_state_method(class, serialized_state);
         R_set_altrep_Unserialize_method(class, unserialize);
         R_set_altvec_Dataptr_method(class, data_pointer);
-        CLASS.set(Some(class));
+        device_state().class.set(Some(class));
     }
 }
 
 fn class() -> Class {
-    CLASS.get().expect("registered when the library was loaded")
+    let class = device_state().class.get();
+    class.expect("registered when the library was loaded")
 }
 
 extern "C" fn length(values: Sexp) -> isize {
@@ -97,9 +110,10 @@ extern "C" fn release(pointer: Sexp) {
         R_SetExternalPtrAddr(pointer, std::ptr::null_mut());
         (!address.is_null()).then(|| Box::from_raw(address))
     };
-    let (now, earlier) = HELD_BYTES.get();
+    let held = &device_state().held_bytes;
+    let (now, earlier) = held.get();
     let now = now - matrix.map_or(0, |matrix| matrix.bytes());
-    HELD_BYTES.set((now, earlier.min(now)));
+    held.set((now, earlier.min(now)));
 }
 
 #[derive(Clone, Copy)]
@@ -164,8 +178,9 @@ impl DeviceValues {
     /// Replaces the host's copy.
     pub fn place(self, matrix: Matrix) {
         self.free();
-        let (now, earlier) = HELD_BYTES.get();
-        HELD_BYTES.set((now + matrix.bytes(), earlier));
+        let held = &device_state().held_bytes;
+        let (now, earlier) = held.get();
+        held.set((now + matrix.bytes(), earlier));
         // SAFETY: the pointer was empty, and `release` takes the box back.
         unsafe { R_SetExternalPtrAddr(self.pointer(), Box::into_raw(Box::new(matrix)).cast()) };
     }
@@ -207,10 +222,11 @@ pub fn doubles_mut<'a>(vector: Sexp) -> Result<&'a mut [f64]> {
 /// Runs something that takes memory on a device. R's collector sees a device matrix as a few bytes,
 /// so it is called here when they have piled up, and again if the device turns out to be full.
 pub fn with_room<T>(device: Device, mut work: impl FnMut() -> rmpi_ops::Result<T>) -> Result<T> {
+    let held = &device_state().held_bytes;
     let collect = |function| {
         r::call(function, &[])?;
-        let (now, _) = HELD_BYTES.get();
-        HELD_BYTES.set((now, now));
+        let (now, _) = held.get();
+        held.set((now, now));
         Ok::<_, Error>(())
     };
     let allowance = if device == Device::Gpu {
@@ -218,7 +234,7 @@ pub fn with_room<T>(device: Device, mut work: impl FnMut() -> rmpi_ops::Result<T
     } else {
         1 << 28
     };
-    let (now, earlier) = HELD_BYTES.get();
+    let (now, earlier) = held.get();
     if now - earlier > earlier.max(allowance) {
         collect(c"collect_recent_garbage")?;
     }

@@ -1,20 +1,17 @@
 //! Resolves the device "auto", from rough rates. Near the threshold either choice is about as fast.
 
-use crate::device::Device;
-use crate::gpu::{self, Gpu};
-use crate::{placement, Description, Kind, Operator, Result, Type};
+use crate::{Description, Devices, Operator, Result, Type};
 
 const CPU_DOUBLE_FLOPS_PER_THREAD: f64 = 30e9;
 /// Of host doubles, through conversion and the bus.
 const NUMBERS_MOVED_PER_SECOND: f64 = 1e9;
 const GPU_SECONDS_PER_CALL: f64 = 100e-6;
 
-/// Where a matrix that is to stay on a device goes: the GPU, if one works.
-pub fn device_for_storage() -> Kind {
-    Gpu::open().map_or(Kind::Cpu, |_| Kind::Gpu)
-}
-
-pub(crate) fn prefers_gpu(on_cpu: &Operator, description: &Description) -> Result<bool> {
+pub(crate) fn prefers_gpu(
+    devices: &Devices,
+    on_cpu: &Operator,
+    description: &Description,
+) -> Result<bool> {
     if !on_cpu.signature().compute_bound {
         return Ok(false);
     }
@@ -30,15 +27,15 @@ pub(crate) fn prefers_gpu(on_cpu: &Operator, description: &Description) -> Resul
     let outputs = plan.result.elements() as f64;
     let double = description.input == Type::Double;
 
-    let cpu_rate =
-        placement::threads() as f64 * CPU_DOUBLE_FLOPS_PER_THREAD * if double { 1.0 } else { 2.0 };
+    let threads = devices.placement().threads() as f64;
+    let cpu_rate = threads * CPU_DOUBLE_FLOPS_PER_THREAD * if double { 1.0 } else { 2.0 };
     let transfer = GPU_SECONDS_PER_CALL + (inputs + outputs) / NUMBERS_MOVED_PER_SECOND;
     let spare = plan.flops / cpu_rate - transfer;
     // Small products end here, without loading the driver.
     if spare <= 0.0 {
         return Ok(false);
     }
-    let Ok(gpu) = gpu::current() else {
+    let Ok(gpu) = devices.gpu_properties() else {
         return Ok(false);
     };
     let bytes =

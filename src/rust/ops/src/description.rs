@@ -1,41 +1,6 @@
 //! What a caller asks the registry for.
 
-use std::fmt;
-
-use crate::{Error, Result, Shape, Type};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Cpu,
-    Gpu,
-}
-
-impl Kind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Cpu => "cpu",
-            Self::Gpu => "gpu",
-        }
-    }
-
-    /// Reads "cpu", "gpu", or "auto", which is `None`.
-    pub fn parse(name: &str) -> Result<Option<Self>> {
-        match name {
-            "cpu" => Ok(Some(Self::Cpu)),
-            "gpu" => Ok(Some(Self::Gpu)),
-            "auto" => Ok(None),
-            _ => Err(Error::argument(format!(
-                r#"there is no device {name:?}; use "cpu", "gpu" or "auto""#
-            ))),
-        }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(self.name())
-    }
-}
+use crate::{Error, Kind, Result, Shape, Type};
 
 #[derive(Clone, Debug)]
 pub struct Description {

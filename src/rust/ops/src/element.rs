@@ -9,6 +9,9 @@ use half::{bf16, f16};
 
 use crate::{Error, Result};
 
+/// R's missing value.
+pub const NA: f64 = f64::from_bits(0x7FF0_0000_0000_07A2);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Double,

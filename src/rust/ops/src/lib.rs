@@ -1,12 +1,13 @@
 //! Matrix operators on the CPU and on cuBLAS.
 //!
-//! [`build`] turns a [`Description`] into an [`Operator`], which takes [`Operand`]s from host
-//! memory or from its device, and leaves its result in either place.
+//! [`build`] turns a [`Description`] into an [`Operator`] on one of the caller's [`Devices`]. It
+//! takes [`Operand`]s from host memory or from its device, and leaves its result in either place.
 //!
 //! ```
-//! use rmpi_ops::{build, Description, Kind, Operand, Shape, Type};
+//! use rmpi_ops::{build, Description, Devices, Kind, Operand, Shape, Type};
 //!
-//! let gemm = build(&Description::new("gemm", Type::Float, Some(Kind::Cpu)).with("alpha", 2.0))?;
+//! let doubled = Description::new("gemm", Type::Float, Some(Kind::Cpu)).with("alpha", 2.0);
+//! let gemm = build(&Devices::default(), &doubled)?;
 //! let row = Operand::host(&[1.0, 2.0], Shape::matrix(1, 2))?;
 //! let column = Operand::host(&[3.0, 4.0], Shape::matrix(2, 1))?;
 //! let mut product = [0.0];
@@ -16,23 +17,31 @@
 //! ```
 
 mod auto;
+pub mod check;
 mod cpu;
 mod description;
 mod device;
+mod devices;
 mod element;
+mod entry;
 mod error;
 pub mod gpu;
 mod matrix;
 mod operator;
 mod operators;
-pub mod placement;
+mod placement;
 mod registry;
+mod shape;
+mod transfer;
 
-pub use auto::device_for_storage;
-pub use description::{Description, Kind};
+pub use description::Description;
+pub use device::{Kind, Location};
+pub use devices::Devices;
 pub use element::Type;
+pub use entry::Entry;
 pub use error::{Error, ErrorKind, Result};
-pub use matrix::{Location, Matrix, Operand, Shape};
+pub use matrix::{Matrix, Operand};
 pub use operator::{Operator, Plan, Signature};
-pub use operators::NA;
-pub use registry::{build, entries, Entry};
+pub use placement::{Placement, Seat};
+pub use registry::{build, entries};
+pub use shape::Shape;

@@ -2,88 +2,14 @@
 
 use std::any::Any;
 use std::borrow::{Borrow, BorrowMut, Cow};
-use std::fmt;
 use std::rc::Rc;
 
 use half::{bf16, f16};
 
-use crate::cpu::{self, Cpu};
+use crate::cpu;
 use crate::device::Device;
 use crate::element::Element;
-use crate::gpu::Gpu;
-use crate::{Error, Kind, Result, Type};
-
-/// `batch` matrices, one after another. A vector is one column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
-    pub rows: usize,
-    pub columns: usize,
-    pub batch: usize,
-}
-
-impl Shape {
-    pub fn matrix(rows: usize, columns: usize) -> Self {
-        let batch = 1;
-        Self {
-            rows,
-            columns,
-            batch,
-        }
-    }
-
-    pub fn times(self, batch: usize) -> Self {
-        Self { batch, ..self }
-    }
-
-    pub fn transposed_if(self, transposed: bool) -> Self {
-        match transposed {
-            true => Self::matrix(self.columns, self.rows).times(self.batch),
-            false => self,
-        }
-    }
-
-    /// Saturates, so that an absurd shape fails to be allocated instead of wrapping round.
-    pub fn elements(self) -> usize {
-        self.rows
-            .saturating_mul(self.columns)
-            .saturating_mul(self.batch)
-    }
-}
-
-impl fmt::Display for Shape {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{} x {}", self.rows, self.columns)?;
-        if self.batch != 1 {
-            write!(out, " x {}", self.batch)?;
-        }
-        Ok(())
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Location {
-    Cpu,
-    /// By its index among the visible GPUs.
-    Gpu(usize),
-}
-
-impl Location {
-    pub fn kind(self) -> Kind {
-        match self {
-            Self::Cpu => Kind::Cpu,
-            Self::Gpu(_) => Kind::Gpu,
-        }
-    }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Cpu => out.write_str("cpu"),
-            Self::Gpu(index) => write!(out, "gpu {index}"),
-        }
-    }
-}
+use crate::{Devices, Error, Kind, Location, Result, Shape, Type};
 
 trait Storage: Any {
     fn download(&self, to: &mut [f64]) -> Result<()>;
@@ -112,27 +38,37 @@ pub struct Matrix {
 }
 
 impl Matrix {
-    pub fn upload(values: &[f64], shape: Shape, numbers: Type, device: Kind) -> Result<Self> {
-        fn with<T: Element, D: Device>(values: &[f64], shape: Shape) -> Result<Matrix> {
-            let device = D::open()?;
+    pub fn upload(
+        devices: &Devices,
+        values: &[f64],
+        shape: Shape,
+        numbers: Type,
+        device: Kind,
+    ) -> Result<Self> {
+        fn with<T: Element, D: Device>(device: &D, values: &[f64], shape: Shape) -> Result<Matrix> {
             device.session(|| {
                 let mut buffer = device.allocate::<T>(values.len())?;
                 device.upload::<T>(values, buffer.borrow_mut())?;
-                Ok(Matrix::new::<T, D>(&device, buffer, shape))
+                Ok(Matrix::new::<T, D>(device, buffer, shape))
             })
         }
-        fn on<D: Device>(values: &[f64], shape: Shape, numbers: Type) -> Result<Matrix> {
+        fn on<D: Device>(
+            device: &D,
+            values: &[f64],
+            shape: Shape,
+            numbers: Type,
+        ) -> Result<Matrix> {
             match numbers {
-                Type::Double => with::<f64, D>(values, shape),
-                Type::Float => with::<f32, D>(values, shape),
-                Type::Half => with::<f16, D>(values, shape),
-                Type::Bfloat16 => with::<bf16, D>(values, shape),
+                Type::Double => with::<f64, D>(device, values, shape),
+                Type::Float => with::<f32, D>(device, values, shape),
+                Type::Half => with::<f16, D>(device, values, shape),
+                Type::Bfloat16 => with::<bf16, D>(device, values, shape),
             }
         }
         check_length(values, shape)?;
         match device {
-            Kind::Cpu => on::<Cpu>(values, shape, numbers),
-            Kind::Gpu => on::<Gpu>(values, shape, numbers),
+            Kind::Cpu => on(&devices.cpu, values, shape, numbers),
+            Kind::Gpu => on(devices.gpu()?, values, shape, numbers),
         }
     }
 

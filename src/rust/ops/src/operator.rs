@@ -1,9 +1,12 @@
 //! What an operator is: an [`Operation`] that checks shapes, with a [`Kernel`] for each device.
 
-use crate::device::{Device, Target};
+use crate::check::{Case, Expected, Inputs};
+use crate::device::Device;
+use crate::devices::Open;
 use crate::element::Element;
 use crate::matrix::{check_length, Source};
-use crate::{Description, Error, Location, Matrix, Operand, Result, Shape};
+use crate::transfer::Target;
+use crate::{Description, Devices, Error, Location, Matrix, Operand, Result, Shape};
 
 #[derive(Debug)]
 pub struct Signature {
@@ -30,6 +33,11 @@ pub trait Operation: Sized + 'static {
     fn new(description: &Description) -> Result<Self>;
     /// Checks shapes, which are as many as the signature allows.
     fn plan(&self, shapes: &[Shape]) -> Result<Plan>;
+
+    /// What `ops-check` tries on each device,
+    fn cases(inputs: &mut Inputs) -> Vec<Case>;
+    /// and the right answer, by plain loops that share no code with the kernels.
+    fn reference(case: &Case) -> Expected;
 }
 
 /// An operation on device `D`, from `I`s to `O`s. It is given only operands that `plan` accepted,
@@ -51,13 +59,10 @@ pub struct Operator {
 
 impl Operator {
     /// The builder that the registry instantiates, once for each combination.
-    pub(crate) fn build<K, I, O, D>(description: &Description) -> Result<Self>
-    where
-        K: Kernel<I, O, D>,
-        I: Element,
-        O: Element,
-        D: Device,
-    {
+    pub(crate) fn build<K: Kernel<I, O, D>, I: Element, O: Element, D: Open>(
+        devices: &Devices,
+        description: &Description,
+    ) -> Result<Self> {
         let signature = const { &K::SIGNATURE };
         let asked = (
             &*description.name,
@@ -73,7 +78,7 @@ impl Operator {
         }
         check_parameters(signature, description)?;
         let (planner, kernel) = (K::new(description)?, K::new(description)?);
-        let device = D::open()?;
+        let device = D::of(devices)?.clone();
         Ok(Self {
             signature,
             location: device.location(),
@@ -96,13 +101,8 @@ impl Operator {
     }
 
     pub fn plan(&self, shapes: &[Shape]) -> Result<Plan> {
-        let Signature {
-            name,
-            operands,
-            required,
-            ..
-        } = self.signature;
-        if !(*required..=operands.len()).contains(&shapes.len()) {
+        let (name, operands) = (self.signature.name, self.signature.operands);
+        if !(self.signature.required..=operands.len()).contains(&shapes.len()) {
             return Err(Error::argument(format!(
                 "{name} takes the operands {}, and was given {}",
                 operands.join(", "),
@@ -146,11 +146,7 @@ impl Operator {
 }
 
 fn check_parameters(signature: &Signature, description: &Description) -> Result<()> {
-    let Signature {
-        name,
-        parameters: known,
-        ..
-    } = signature;
+    let (name, known) = (signature.name, signature.parameters);
     for (index, (given, _)) in description.parameters.iter().enumerate() {
         if !known.contains(&given.as_str()) {
             let known = if known.is_empty() {
@@ -162,10 +158,8 @@ fn check_parameters(signature: &Signature, description: &Description) -> Result<
                 "{name} has no parameter `{given}`; it has {known}"
             )));
         }
-        if description.parameters[..index]
-            .iter()
-            .any(|(earlier, _)| earlier == given)
-        {
+        let earlier = &description.parameters[..index];
+        if earlier.iter().any(|(other, _)| other == given) {
             return Err(Error::argument(format!("`{given}` is given twice")));
         }
     }

@@ -1,6 +1,6 @@
 //! This process's share of its host: which GPU, and how many threads.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::cell::{Cell, OnceCell};
 
 /// A process's place among those of its job on one host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,21 +9,40 @@ pub struct Seat {
     pub ranks: usize,
 }
 
-static ASSIGNED: Mutex<Option<Seat>> = Mutex::new(None);
-
-/// For callers that have asked the other ranks. It counts if it finds more of them than the launcher
-/// knew of, as when a master computes beside the workers that it spawned.
-pub fn assign(seat: Option<Seat>) {
-    *ASSIGNED.lock().unwrap_or_else(PoisonError::into_inner) = seat;
+#[derive(Default)]
+pub struct Placement {
+    assigned: Cell<Option<Seat>>,
+    launched: OnceCell<Seat>,
+    cores: OnceCell<Cores>,
 }
 
-pub fn seat() -> Seat {
-    static FROM_LAUNCHER: OnceLock<Seat> = OnceLock::new();
-    let assigned = *ASSIGNED.lock().unwrap_or_else(PoisonError::into_inner);
-    let launched = *FROM_LAUNCHER.get_or_init(|| launcher_seat(|name| std::env::var(name).ok()));
-    assigned
-        .filter(|seat| seat.ranks > launched.ranks)
-        .unwrap_or(launched)
+impl Placement {
+    /// For callers that have asked the other ranks. It counts if it finds more of them than the
+    /// launcher knew of, as when a master computes beside the workers that it spawned.
+    pub fn assign(&self, seat: Option<Seat>) {
+        self.assigned.set(seat);
+    }
+
+    pub(crate) fn seat(&self) -> Seat {
+        let from_launcher = || launcher_seat(|name| std::env::var(name).ok());
+        let launched = *self.launched.get_or_init(from_launcher);
+        let assigned = self.assigned.get();
+        assigned
+            .filter(|seat| seat.ranks > launched.ranks)
+            .unwrap_or(launched)
+    }
+
+    /// `RMPI_THREADS`, or else an equal share of the job's cores on this host.
+    pub fn threads(&self) -> usize {
+        let asked = std::env::var("RMPI_THREADS")
+            .ok()
+            .and_then(|text| text.parse().ok());
+        let cores = || self.cores.get_or_init(Cores::detect);
+        match asked {
+            Some(threads @ 1..=4096) => threads,
+            _ => cores().share(self.seat().ranks),
+        }
+    }
 }
 
 /// Slurm is last: under `mpiexec` in an allocation, its variables describe the launcher's daemon.
@@ -62,38 +81,26 @@ fn tasks_on_node(list: &str, mut node: usize) -> Option<usize> {
     None
 }
 
-/// `RMPI_THREADS`, or else an equal share of the job's cores on this host.
-pub fn threads() -> usize {
-    static CORES: OnceLock<Cores> = OnceLock::new();
-    let asked = std::env::var("RMPI_THREADS")
-        .ok()
-        .and_then(|text| text.parse().ok());
-    match asked {
-        Some(threads @ 1..=4096) => threads,
-        _ => CORES.get_or_init(Cores::detect).share(seat().ranks),
-    }
-}
-
 struct Cores {
     /// Those that this process may run on.
     mine: usize,
     /// Those that the launcher divides among the ranks.
-    job: usize,
+    all: usize,
 }
 
 impl Cores {
     fn detect() -> Self {
         let mine = std::thread::available_parallelism().map_or(1, usize::from);
-        let job = match (allowed_cores("self"), launcher_cores()) {
+        let all = match (allowed_cores("self"), launcher_cores()) {
             // Fewer cores than the affinity allows means a quota, which the ranks share.
             (Some(allowed), Some(launcher)) if allowed == mine => launcher.max(mine),
             _ => mine,
         };
-        Self { mine, job }
+        Self { mine, all }
     }
 
     fn share(&self, ranks: usize) -> usize {
-        (self.job / ranks.max(1)).clamp(1, self.mine)
+        (self.all / ranks.max(1)).clamp(1, self.mine)
     }
 }
 
@@ -154,7 +161,7 @@ mod tests {
 
     #[test]
     fn ranks_never_take_more_cores_than_there_are() {
-        let share = |mine, job, ranks| Cores { mine, job }.share(ranks);
+        let share = |mine, all, ranks| Cores { mine, all }.share(ranks);
         assert_eq!(share(32, 32, 1), 32);
         assert_eq!(share(32, 32, 5), 6);
         assert_eq!(share(16, 32, 8), 4, "bound to a socket");

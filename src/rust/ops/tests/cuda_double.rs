@@ -2,6 +2,7 @@
 //! project's root. The libraries load once, so each test runs again as a child process.
 #![cfg(target_os = "linux")]
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,9 +10,22 @@ use std::sync::{Mutex, OnceLock};
 use std::{env, fs, thread};
 
 use rmpi_ops::{
-    build, entries, gpu, Description, ErrorKind, Kind, Location, Matrix, Operand, Result, Shape,
-    Type,
+    entries, Description, Devices, ErrorKind, Kind, Location, Matrix, Operand, Operator, Result,
+    Shape, Type,
 };
+
+thread_local! {
+    /// A child runs one test, on these.
+    static DEVICES: RefCell<Devices> = RefCell::default();
+}
+
+fn build(description: &Description) -> Result<Operator> {
+    DEVICES.with_borrow(|devices| rmpi_ops::build(devices, description))
+}
+
+fn upload_to(values: &[f64], shape: Shape, numbers: Type, device: Kind) -> Result<Matrix> {
+    DEVICES.with_borrow(|devices| Matrix::upload(devices, values, shape, numbers, device))
+}
 
 fn scratch() -> &'static Path {
     static FOLDER: OnceLock<PathBuf> = OnceLock::new();
@@ -72,7 +86,7 @@ fn real_cuda_is_installed() -> bool {
 fn is_parent(body: impl FnOnce()) -> bool {
     if env::var_os("CUDA_DOUBLE_LOG").is_some() {
         body();
-        gpu::close_all();
+        drop(DEVICES.take());
         return false;
     }
     let real = real_cuda_is_installed();
@@ -147,7 +161,7 @@ fn try_on_gpu(description: &Description, operands: usize, batch: usize) -> Resul
     })?;
     let mut wanted = vec![0.0; reference.result_shape(&operands)?.elements()];
     reference.to_host(&operands, &mut wanted)?;
-    operands[0] = Operand::resident(&Matrix::upload(&ones, shape, description.input, Kind::Gpu)?);
+    operands[0] = Operand::resident(&upload_to(&ones, shape, description.input, Kind::Gpu)?);
     let mut got = vec![0.0; wanted.len()];
     build(description)?.to_host(&operands, &mut got)?;
     assert_eq!(got, wanted);
@@ -279,7 +293,7 @@ fn any_call_may_fail_and_nothing_leaks() {
 #[test]
 fn memory_is_reused_and_running_out_is_an_error() {
     let upload = |length| {
-        Matrix::upload(
+        upload_to(
             &vec![0.0; length],
             Shape::matrix(length, 1),
             Type::Double,
@@ -313,7 +327,8 @@ fn memory_is_reused_and_running_out_is_an_error() {
 fn ranks_take_the_visible_gpus_in_turn() {
     if !is_parent(|| {
         let location = build(&gemm(Some(Kind::Gpu))).unwrap().location();
-        println!("{location} is {}", gpu::current().unwrap().name);
+        let gpu = DEVICES.with_borrow(Devices::gpu_properties).unwrap();
+        println!("{location} is {}", gpu.name);
     }) {
         return;
     }
@@ -397,7 +412,7 @@ fn what_cublas_cannot_take_is_refused() {
             .map(|shape| Operand::host(&[], shape).unwrap());
         print_verdict(on_gpu.to_device(&empty).map(drop));
         let on_cpu = Operand::resident(
-            &Matrix::upload(&[1.0], Shape::matrix(1, 1), Type::Double, Kind::Cpu).unwrap(),
+            &upload_to(&[1.0], Shape::matrix(1, 1), Type::Double, Kind::Cpu).unwrap(),
         );
         print_verdict(on_gpu.to_device(&[on_cpu.clone(), on_cpu]).map(drop));
     }) {

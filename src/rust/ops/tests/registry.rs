@@ -1,6 +1,12 @@
 //! What the registry and its operators accept and refuse. ops-check covers the results.
 
-use rmpi_ops::{build, entries, Description, ErrorKind, Kind, Operand, Result, Shape, Type};
+use rmpi_ops::{
+    entries, Description, Devices, ErrorKind, Kind, Operand, Operator, Result, Shape, Type,
+};
+
+fn build(description: &Description) -> Result<Operator> {
+    rmpi_ops::build(&Devices::default(), description)
+}
 
 fn on_cpu(name: &str) -> Description {
     Description::new(name, Type::Double, Some(Kind::Cpu))
@@ -41,10 +47,13 @@ fn a_builder_refuses_any_other_combination() {
             let description =
                 Description::new(other.signature.name, other.input, Some(other.device));
             assert_refused(
-                (entry.build)(&Description {
-                    output: other.output,
-                    ..description
-                }),
+                (entry.build)(
+                    &Devices::default(),
+                    &Description {
+                        output: other.output,
+                        ..description
+                    },
+                ),
                 "was asked for",
             );
         }

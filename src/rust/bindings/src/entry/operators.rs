@@ -1,9 +1,8 @@
 //! Operators and device matrices. R has checked the type and length of every argument.
 
-use rmpi_ops::placement::{self, Seat};
-use rmpi_ops::{gpu, Description, Kind as Device, Matrix, Operand, Shape};
+use rmpi_ops::{gpu, Description, Kind as Device, Matrix, Operand, Operator, Seat, Shape};
 
-use crate::device_values::{doubles, doubles_mut, with_room, DeviceValues};
+use crate::device_values::{device_state, doubles, doubles_mut, with_room, DeviceValues};
 use crate::error::{Error, Result};
 use crate::r::{named_list, Held, IntoR, Kind, Sexp};
 
@@ -54,6 +53,10 @@ fn description(request: Sexp, device: Sexp) -> Result<Description> {
     })
 }
 
+fn build(description: &Description) -> Result<Operator> {
+    Ok(rmpi_ops::build(&device_state().devices, description)?)
+}
+
 fn device_values(values: Sexp) -> Result<DeviceValues> {
     DeviceValues::of(values).ok_or_else(|| Error::argument("the device matrix is damaged"))
 }
@@ -91,8 +94,9 @@ entry_points!(
 
     /// The CPU's threads, and the GPUs that can be used.
     fn rs_devices() -> Result<(usize, Held)> {
+        let devices = &device_state().devices;
         let gpus = gpu::list().unwrap_or_default();
-        let mine = gpu::current().map(|gpu| gpu.index).ok();
+        let mine = devices.gpu_properties().map(|gpu| gpu.index).ok();
         let gpus = list(gpus, |gpu| {
             named_list(&[
                 ("index", held(gpu.index)?),
@@ -101,13 +105,14 @@ entry_points!(
                 ("mine", held(Some(gpu.index) == mine)?),
             ])
         })?;
-        Ok((placement::threads(), gpus))
+        Ok((devices.placement().threads(), gpus))
     }
 
     /// Takes `c(rank, ranks)` on this host, or an empty vector to go back to what the launcher said.
     fn rs_take_seat(seat: Sexp) -> Result<()> {
         let seat = doubles(seat)?.first_chunk();
-        placement::assign(seat.map(|&[rank, ranks]| Seat {
+        let placement = device_state().devices.placement();
+        placement.assign(seat.map(|&[rank, ranks]| Seat {
             rank: rank as usize,
             ranks: ranks as usize,
         }));
@@ -118,7 +123,7 @@ entry_points!(
     /// "auto" weighs them.
     fn rs_op_build(request: Sexp, device: Sexp, sizes: Sexp) -> Result<Sexp> {
         let expected = shapes(sizes)?;
-        let operator = rmpi_ops::build(&Description {
+        let operator = build(&Description {
             expected,
             ..description(request, device)?
         })?;
@@ -133,13 +138,9 @@ entry_points!(
 
     /// The rows, columns and batch of the result.
     fn rs_op_shape(request: Sexp, device: Sexp, sizes: Sexp) -> Result<Held> {
-        let operator = rmpi_ops::build(&description(request, device)?)?;
-        let Shape {
-            rows,
-            columns,
-            batch,
-        } = operator.plan(&shapes(sizes)?)?.result;
-        list([rows, columns, batch], usize::into_r)
+        let operator = build(&description(request, device)?)?;
+        let shape = operator.plan(&shapes(sizes)?)?.result;
+        list([shape.rows, shape.columns, shape.batch], usize::into_r)
     }
 
     /// The result's numbers, which stay on the device unless `keep` is `NULL`.
@@ -150,7 +151,7 @@ entry_points!(
         sizes: Sexp,
         keep: Sexp,
     ) -> Result<Sexp> {
-        let operator = rmpi_ops::build(&description(request, device)?)?;
+        let operator = build(&description(request, device)?)?;
         let operands = shapes(sizes)?.into_iter().enumerate();
         let operands = operands.map(|(index, shape)| operand(values.element(index), shape));
         let operands = operands.collect::<Result<Vec<_>>>()?;
@@ -185,11 +186,12 @@ entry_points!(
             return Ok(matrix.location().kind().name());
         }
         let (shape, numbers) = (shape(sizes)?, text(numbers, 0)?.parse()?);
-        let device = Device::parse(&text(device, 0)?)?.unwrap_or_else(rmpi_ops::device_for_storage);
+        let devices = &device_state().devices;
+        let device = Device::parse(&text(device, 0)?)?.unwrap_or_else(|| devices.for_storage());
         let on_host = values.to_doubles()?.hold()?;
         let on_host = doubles(on_host.get())?;
         values.place(with_room(device, || {
-            Matrix::upload(on_host, shape, numbers, device)
+            Matrix::upload(devices, on_host, shape, numbers, device)
         })?);
         Ok(device.name())
     }
@@ -211,7 +213,7 @@ entry_points!(
 
     fn rs_device_free(values: Sexp) -> Result<()> {
         device_values(values)?.free();
-        gpu::release_spare_memory();
+        device_state().devices.release_spare_memory();
         Ok(())
     }
 );

@@ -8,7 +8,7 @@
 use std::error::Error;
 use std::time::Instant;
 
-use rmpi_ops::{build, Description, Kind, Matrix, Operand, Shape, Type};
+use rmpi_ops::{build, Description, Devices, Kind, Matrix, Operand, Shape, Type};
 
 const USAGE: &str = "usage: ops-bench cpu|gpu N [TYPE...]";
 // bench/matrices-pytorch.py has the same two.
@@ -41,10 +41,8 @@ fn run(arguments: &[String]) -> Result<(), Box<dyn Error>> {
     let [device, n, types @ ..] = arguments else {
         return Err(USAGE.into());
     };
-    let (device, n) = (
-        Kind::parse(device)?.ok_or(USAGE)?,
-        n.parse().map_err(|_| USAGE)?,
-    );
+    let device = Kind::parse(device)?.ok_or(USAGE)?;
+    let n = n.parse().map_err(|_| USAGE)?;
     let types = match types {
         [] => Type::ALL.to_vec(),
         named => named
@@ -53,20 +51,18 @@ fn run(arguments: &[String]) -> Result<(), Box<dyn Error>> {
             .collect::<Result<_, _>>()?,
     };
     let shape = Shape::matrix(n, n);
-    let (a, b) = (
-        random(shape.elements(), 0x9E37_79B9_7F4A_7C15),
-        random(shape.elements(), 0xD1B5_4A32_D192_ED03),
-    );
+    let a = random(shape.elements(), 0x9E37_79B9_7F4A_7C15);
+    let b = random(shape.elements(), 0xD1B5_4A32_D192_ED03);
     let mut result = vec![0.0; shape.elements()];
+    let devices = Devices::default();
     for numbers in types {
-        let gemm = build(&Description::new("gemm", numbers, Some(device)))?;
+        let gemm = build(&devices, &Description::new("gemm", numbers, Some(device)))?;
         let upload = |values| {
-            Matrix::upload(values, shape, numbers, device).map(|matrix| Operand::resident(&matrix))
+            Matrix::upload(&devices, values, shape, numbers, device)
+                .map(|matrix| Operand::resident(&matrix))
         };
-        let (resident, host) = (
-            [upload(&a)?, upload(&b)?],
-            [Operand::host(&a, shape)?, Operand::host(&b, shape)?],
-        );
+        let resident = [upload(&a)?, upload(&b)?];
+        let host = [Operand::host(&a, shape)?, Operand::host(&b, shape)?];
         println!(
             "{numbers}\tdevice\t{:.6}",
             median_seconds(|| gemm.to_device(&resident).map(drop))?

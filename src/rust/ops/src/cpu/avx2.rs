@@ -66,10 +66,8 @@ fn in_blocks<T: Real, const ROWS: usize>(
     let (packed_a, packed_b) = unsafe { lines.align_to_mut::<T>() }
         .1
         .split_at_mut(room_a * ROWS);
-    let (packed_a, packed_b) = (
-        packed_a.as_chunks_mut::<ROWS>().0,
-        packed_b.as_chunks_mut::<COLUMNS>().0,
-    );
+    let packed_a = packed_a.as_chunks_mut::<ROWS>().0;
+    let packed_b = packed_b.as_chunks_mut::<COLUMNS>().0;
 
     for left in (0..n).step_by(BLOCK_COLUMNS) {
         let columns = left..n.min(left + BLOCK_COLUMNS);

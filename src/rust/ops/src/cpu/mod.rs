@@ -6,6 +6,7 @@ mod memory;
 mod product;
 mod tile;
 
+use std::rc::Rc;
 use std::thread;
 
 pub use memory::{same_type, same_type_mut, zeros};
@@ -14,19 +15,76 @@ pub use tile::{Tile, TileMut};
 
 use crate::device::Device;
 use crate::element::Element;
-use crate::{placement, Kind, Location, Result, Shape};
+use crate::{Kind, Location, Placement, Result, Shape};
 
-#[derive(Clone)]
-pub struct Cpu;
+#[derive(Clone, Default)]
+pub struct Cpu {
+    pub placement: Rc<Placement>,
+}
+
+impl Cpu {
+    /// How many threads a pass over this many numbers repays.
+    fn threads_for_pass(&self, length: usize) -> usize {
+        const NUMBERS_PER_THREAD: usize = 1 << 18;
+        match length / NUMBERS_PER_THREAD {
+            0 | 1 => 1,
+            useful => useful.min(self.placement.threads()),
+        }
+    }
+
+    /// Applies `work` to matching pieces of two slices of one length, on several threads.
+    pub fn in_pieces<S: Element, T: Element>(
+        &self,
+        from: &[S],
+        to: &mut [T],
+        work: impl Fn(&[S], &mut [T]) + Sync,
+    ) {
+        type Work<'a, S, T> = dyn Fn(&[S], &mut [T]) + Sync + 'a;
+        fn divide<S: Element, T: Element>(
+            threads: usize,
+            from: &[S],
+            to: &mut [T],
+            work: &Work<S, T>,
+        ) {
+            if threads < 2 {
+                return work(from, to);
+            }
+            let half = threads / 2;
+            let middle = from.len() / threads * half;
+            let (from, to) = (from.split_at(middle), to.split_at_mut(middle));
+            join(
+                || divide(half, from.0, to.0, work),
+                || divide(threads - half, from.1, to.1, work),
+            );
+        }
+        assert_eq!(from.len(), to.len());
+        divide(self.threads_for_pass(from.len()), from, to, &work);
+    }
+
+    pub fn has_nan(&self, values: &[f64]) -> bool {
+        fn divide(threads: usize, values: &[f64]) -> bool {
+            if threads < 2 {
+                // Without an early exit the loop vectorises.
+                return values
+                    .iter()
+                    .fold(false, |found, value| found | value.is_nan());
+            }
+            let (first, second) = values.split_at(values.len() / 2);
+            let mut found = (false, false);
+            join(
+                || found.0 = divide(threads / 2, first),
+                || found.1 = divide(threads / 2, second),
+            );
+            found.0 || found.1
+        }
+        divide(self.threads_for_pass(values.len()), values)
+    }
+}
 
 impl Device for Cpu {
     const KIND: Kind = Kind::Cpu;
     type Slice<T: Element> = [T];
     type Buffer<T: Element> = Vec<T>;
-
-    fn open() -> Result<Self> {
-        Ok(Self)
-    }
 
     fn location(&self) -> Location {
         Location::Cpu
@@ -41,17 +99,17 @@ impl Device for Cpu {
     }
 
     fn upload<T: Element>(&self, from: &[f64], to: &mut [T]) -> Result<()> {
-        in_pieces(from, to, T::from_doubles);
+        self.in_pieces(from, to, T::from_doubles);
         Ok(())
     }
 
     fn download<T: Element>(&self, from: &[T], to: &mut [f64]) -> Result<()> {
-        in_pieces(from, to, T::to_doubles);
+        self.in_pieces(from, to, T::to_doubles);
         Ok(())
     }
 
     fn copy<T: Element>(&self, from: &[T], to: &mut [T]) -> Result<()> {
-        in_pieces(from, to, |from, to| to.copy_from_slice(from));
+        self.in_pieces(from, to, |from, to| to.copy_from_slice(from));
         Ok(())
     }
 
@@ -75,57 +133,6 @@ pub fn join(first: impl FnOnce(), second: impl FnOnce() + Send) {
         first();
     });
     run_second();
-}
-
-/// How many threads a pass over this many numbers repays.
-fn threads_for_pass(length: usize) -> usize {
-    const NUMBERS_PER_THREAD: usize = 1 << 18;
-    match length / NUMBERS_PER_THREAD {
-        0 | 1 => 1,
-        useful => useful.min(placement::threads()),
-    }
-}
-
-/// Applies `work` to matching pieces of two slices of one length, on several threads.
-pub fn in_pieces<S: Element, T: Element>(
-    from: &[S],
-    to: &mut [T],
-    work: impl Fn(&[S], &mut [T]) + Sync,
-) {
-    type Work<'a, S, T> = dyn Fn(&[S], &mut [T]) + Sync + 'a;
-    fn divide<S: Element, T: Element>(threads: usize, from: &[S], to: &mut [T], work: &Work<S, T>) {
-        if threads < 2 {
-            return work(from, to);
-        }
-        let half = threads / 2;
-        let middle = from.len() / threads * half;
-        let (from, to) = (from.split_at(middle), to.split_at_mut(middle));
-        join(
-            || divide(half, from.0, to.0, work),
-            || divide(threads - half, from.1, to.1, work),
-        );
-    }
-    assert_eq!(from.len(), to.len());
-    divide(threads_for_pass(from.len()), from, to, &work);
-}
-
-pub fn has_nan(values: &[f64]) -> bool {
-    fn divide(threads: usize, values: &[f64]) -> bool {
-        if threads < 2 {
-            // Without an early exit the loop vectorises.
-            return values
-                .iter()
-                .fold(false, |found, value| found | value.is_nan());
-        }
-        let (first, second) = values.split_at(values.len() / 2);
-        let mut found = (false, false);
-        join(
-            || found.0 = divide(threads / 2, first),
-            || found.1 = divide(threads / 2, second),
-        );
-        found.0 || found.1
-    }
-    divide(threads_for_pass(values.len()), values)
 }
 
 /// Visits every (row, column), in blocks small enough for both orders to stay in the cache.

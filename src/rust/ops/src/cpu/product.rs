@@ -1,6 +1,6 @@
 //! Divides products among threads. No dimension is zero.
 
-use super::tile::multiply_here;
+use super::tile::multiply_portably;
 use super::{join, Tile, TileMut};
 use crate::element::Real;
 
@@ -24,6 +24,16 @@ fn cut(length: usize, threads: usize) -> usize {
     }
 }
 
+fn multiply_here<T: Real>(alpha: T, a: Tile<T>, b: Tile<T>, beta: T, c: TileMut<T>) {
+    assert_eq!((a.rows, a.columns, b.columns), (c.rows, b.rows, c.columns));
+    #[cfg(target_arch = "x86_64")]
+    if super::avx2::is_best() {
+        // SAFETY: `is_best` found AVX2 and FMA.
+        return unsafe { super::avx2::multiply(alpha, a, b, beta, c) };
+    }
+    multiply_portably(alpha, a, b, beta, c);
+}
+
 /// `c = alpha a b + beta c`. With `beta` zero, `c` is not read.
 pub fn multiply<T: Real>(
     threads: usize,
@@ -44,27 +54,11 @@ pub fn multiply<T: Real>(
         let at = cut(k, threads);
         let mut later = vec![T::ZERO; m * n];
         let (first, second) = (c.reborrow(), TileMut::new(&mut later, m, n));
+        let (a_first, b_first) = (a.only_columns(0..at), b.only_rows(0..at));
+        let (a_second, b_second) = (a.only_columns(at..k), b.only_rows(at..k));
         join(
-            || {
-                multiply(
-                    few,
-                    alpha,
-                    a.only_columns(0..at),
-                    b.only_rows(0..at),
-                    beta,
-                    first,
-                )
-            },
-            || {
-                multiply(
-                    rest,
-                    alpha,
-                    a.only_columns(at..k),
-                    b.only_rows(at..k),
-                    T::ZERO,
-                    second,
-                )
-            },
+            || multiply(few, alpha, a_first, b_first, beta, first),
+            || multiply(rest, alpha, a_second, b_second, T::ZERO, second),
         );
         for (index, later) in later.chunks(m).enumerate() {
             c.column(index)
@@ -125,22 +119,14 @@ pub fn multiply_by_own_transpose<T: Real>(threads: usize, alpha: T, a: Tile<T>, 
     let at = (n / 2).next_multiple_of(GRAIN);
     let (top, bottom) = (a.only_rows(0..at), a.only_rows(at..n));
     let (left, right) = c.split_columns(at);
-    let (top_left, bottom_left) = left.split_rows(at);
-    multiply_by_own_transpose(threads, alpha, top, top_left);
-    multiply(
-        threads,
-        alpha,
-        bottom,
-        top.transpose(),
-        T::ZERO,
-        bottom_left,
-    );
+    let (corner, below) = left.split_rows(at);
+    multiply_by_own_transpose(threads, alpha, top, corner);
+    multiply(threads, alpha, bottom, top.transpose(), T::ZERO, below);
     multiply_by_own_transpose(threads, alpha, bottom, right.split_rows(at).1);
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::tile::multiply_portably;
     use super::*;
 
     /// Small integers, whose sums are exact in any order.
@@ -156,10 +142,8 @@ mod tests {
         transposed: bool,
     ) {
         let (a, b) = (integers::<T>(m * k, 1), integers::<T>(k * n, 2));
-        let (a, b) = (
-            Tile::new(&a, m, k, transposed),
-            Tile::new(&b, k, n, transposed),
-        );
+        let a = Tile::new(&a, m, k, transposed);
+        let b = Tile::new(&b, k, n, transposed);
         let (mut ours, mut theirs) = (integers::<T>(m * n, 3), integers::<T>(m * n, 3));
         let (alpha, beta) = (T::from_double(2.0), T::from_double(-3.0));
         multiply(threads, alpha, a, b, beta, TileMut::new(&mut ours, m, n));

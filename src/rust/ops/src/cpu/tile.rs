@@ -1,5 +1,5 @@
 //! Rectangular parts of matrices, whose bounds are checked when they are cut, and their product
-//! on one thread.
+//! by the `matrixmultiply` crate.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -124,18 +124,9 @@ impl<'a, T: Real> TileMut<'a, T> {
     }
 }
 
-/// `c = alpha a b + beta c`. With `beta` zero, `c` is not read. No dimension is zero.
-pub(super) fn multiply_here<T: Real>(alpha: T, a: Tile<T>, b: Tile<T>, beta: T, c: TileMut<T>) {
-    assert_eq!((a.rows, a.columns, b.columns), (c.rows, b.rows, c.columns));
-    #[cfg(target_arch = "x86_64")]
-    if super::avx2::is_best() {
-        // SAFETY: `is_best` found AVX2 and FMA.
-        return unsafe { super::avx2::multiply(alpha, a, b, beta, c) };
-    }
-    multiply_portably(alpha, a, b, beta, c);
-}
-
+/// `c = alpha a b + beta c`, on any processor. No dimension is zero.
 pub(super) fn multiply_portably<T: Real>(alpha: T, a: Tile<T>, b: Tile<T>, beta: T, c: TileMut<T>) {
+    assert_eq!((a.rows, a.columns, b.columns), (c.rows, b.rows, c.columns));
     macro_rules! call {
         ($gemm:ident) => {
             matrixmultiply::$gemm(

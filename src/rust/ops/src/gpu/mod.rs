@@ -6,22 +6,23 @@ pub(crate) mod library;
 mod memory;
 mod staging;
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::ffi::c_int;
-use std::mem::ManuallyDrop;
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
 pub use self::driver::Properties;
+pub(crate) use self::driver::{count, properties};
 use self::driver::{Context, Stream};
 use self::handle::Handle;
 use self::library::driver;
 pub(crate) use self::memory::Buffer;
 use self::memory::Spares;
 use self::staging::Staging;
+use crate::cpu::Cpu;
 use crate::device::Device;
 use crate::element::Element;
-use crate::{placement, Error, Kind, Location, Result};
+use crate::{Error, Kind, Location, Result};
 
 /// Where work is cut into pieces. Tests lower these to reach every seam with small data.
 #[derive(Clone, Copy)]
@@ -42,53 +43,11 @@ impl Limits {
     };
 }
 
-thread_local! {
-    /// Never dropped: at exit the driver may be gone first, and it frees everything itself.
-    static OPEN: ManuallyDrop<RefCell<Vec<Gpu>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
-    static SELECTED: Cell<Option<usize>> = const { Cell::new(None) };
-    static LIMITS: Cell<Limits> = const { Cell::new(Limits::USUAL) };
-}
-
-pub fn set_limits(limits: Limits) {
-    LIMITS.set(limits);
-}
-
-pub(crate) fn limits() -> Limits {
-    LIMITS.get()
-}
-
 /// The GPUs that can be used, or why none can.
 pub fn list() -> Result<Vec<Properties>> {
-    let count = self::driver::count()?;
+    let count = count()?;
     handle::usable_version()?;
-    (0..count).map(self::driver::properties).collect()
-}
-
-/// The GPU that this process uses: the ranks on a host take them in turn. Once one has been
-/// opened it stays the choice, because matrices may be on it.
-pub fn current() -> Result<Properties> {
-    self::driver::properties(current_index()?)
-}
-
-fn current_index() -> Result<usize> {
-    SELECTED
-        .get()
-        .map_or_else(|| Ok(placement::seat().rank % self::driver::count()?), Ok)
-}
-
-/// Overrides the choice, for operators and matrices made from now on.
-pub fn select(index: usize) {
-    SELECTED.set(Some(index));
-}
-
-/// Gives the driver the memory that was kept for reuse.
-pub fn release_spare_memory() {
-    OPEN.with(|open| open.borrow().iter().for_each(|gpu| gpu.spares.clear()));
-}
-
-/// Destroys each GPU's handle, streams and context, as soon as no operator or matrix needs them.
-pub fn close_all() {
-    OPEN.with(|open| open.take());
+    (0..count).map(properties).collect()
 }
 
 /// An open GPU, with its one cuBLAS handle.
@@ -97,13 +56,16 @@ pub(crate) struct Gpu(Rc<Resources>);
 
 pub(crate) struct Resources {
     pub blas: Handle,
+    /// Converts numbers on their way to and from the GPU.
+    pub host: Cpu,
+    pub limits: Cell<Limits>,
     compute: Stream,
     staging: Staging,
-    spares: Spares,
+    pub spares: Spares,
     /// A stream's first failure, which is told only once and may be told to a destructor.
     failure: Cell<Option<Error>>,
     context: Rc<Context>,
-    properties: Properties,
+    pub properties: Properties,
 }
 
 impl Deref for Gpu {
@@ -115,15 +77,17 @@ impl Deref for Gpu {
 }
 
 impl Gpu {
-    fn create(index: usize) -> Result<Self> {
-        self::driver::count()?;
+    pub fn open(index: usize, host: &Cpu) -> Result<Self> {
+        count()?;
         handle::usable_version()?;
-        let (properties, context) = (self::driver::properties(index)?, Context::retain(index)?);
+        let (properties, context) = (properties(index)?, Context::retain(index)?);
         context.inside(|| {
             let compute = Stream::new(&context)?;
             Ok(Self(Rc::new(Resources {
                 staging: Staging::new(&context)?,
                 blas: Handle::new(&context, &compute)?,
+                host: host.clone(),
+                limits: Cell::new(Limits::USUAL),
                 compute,
                 spares: Spares::default(),
                 failure: Cell::new(None),
@@ -133,15 +97,17 @@ impl Gpu {
         })
     }
 
+    /// Fails in a forked child, where "auto" then takes the CPU.
+    pub fn usable(&self) -> Result<&Self> {
+        self.context.inside(|| Ok(self))
+    }
+
     /// Waits for all queued work, and leaves any failure for the end of the session.
     fn finish(&self) {
-        for stream in [
-            &self.staging.uploads,
-            &self.compute,
-            &self.staging.downloads,
-        ] {
-            self.failure
-                .set(self.failure.take().or(stream.finish().err()));
+        let staging = &self.staging;
+        for stream in [&staging.uploads, &self.compute, &staging.downloads] {
+            let failure = self.failure.take().or(stream.finish().err());
+            self.failure.set(failure);
         }
     }
 
@@ -152,7 +118,7 @@ impl Gpu {
         to: &mut Buffer<T>,
         range: Range<usize>,
     ) -> Result<()> {
-        self.staging.upload(from, to, range)?;
+        self.staging.upload(self, from, to, range)?;
         self.compute.follow(&self.staging.uploads)
     }
 
@@ -167,7 +133,7 @@ impl Gpu {
         to: &mut [f64],
         range: Range<usize>,
     ) -> Result<()> {
-        self.staging.download(from, to, range)
+        self.staging.download(self, from, to, range)
     }
 }
 
@@ -175,24 +141,6 @@ impl Device for Gpu {
     const KIND: Kind = Kind::Gpu;
     type Slice<T: Element> = Buffer<T>;
     type Buffer<T: Element> = Buffer<T>;
-
-    fn open() -> Result<Self> {
-        let index = current_index()?;
-        let known = OPEN.with(|open| {
-            open.borrow()
-                .iter()
-                .find(|gpu| gpu.properties.index == index)
-                .cloned()
-        });
-        if let Some(gpu) = known {
-            // Fails in a forked child, where "auto" then takes the CPU.
-            return gpu.context.inside(|| Ok(gpu.clone()));
-        }
-        let gpu = Self::create(index)?;
-        OPEN.with(|open| open.borrow_mut().push(gpu.clone()));
-        select(index);
-        Ok(gpu)
-    }
 
     fn location(&self) -> Location {
         Location::Gpu(self.properties.index)

@@ -10,8 +10,7 @@ use std::slice;
 
 use super::driver::{Context, Event, Stream};
 use super::library::driver;
-use super::{limits, pieces, Buffer};
-use crate::cpu::in_pieces;
+use super::{pieces, Buffer, Gpu};
 use crate::element::Element;
 use crate::Result;
 
@@ -79,14 +78,16 @@ impl Staging {
     /// Queues the copy of one range of `from` to the same range of `to`.
     pub fn upload<T: Element>(
         &self,
+        gpu: &Gpu,
         from: &[f64],
         to: &mut Buffer<T>,
         range: Range<usize>,
     ) -> Result<()> {
-        for piece in pieces(range, piece_length::<T>()) {
+        for piece in pieces(range, piece_length::<T>(gpu)) {
             let (slot, bytes) = (self.next_slot(), piece.len() * size_of::<T>());
             slot.with(piece.len(), |staged| {
-                in_pieces(&from[piece.clone()], staged, T::from_doubles)
+                gpu.host
+                    .in_pieces(&from[piece.clone()], staged, T::from_doubles)
             })?;
             // SAFETY: both ranges are checked, and both owners wait for the copy before reuse.
             unsafe {
@@ -105,17 +106,18 @@ impl Staging {
     /// Copies one range of `from` to the same range of `to`, after what `downloads` waits for.
     pub fn download<T: Element>(
         &self,
+        gpu: &Gpu,
         from: &Buffer<T>,
         to: &mut [f64],
         range: Range<usize>,
     ) -> Result<()> {
         let mut collect = |(slot, piece): (&Slot, Range<usize>)| {
             slot.with(piece.len(), |staged| {
-                in_pieces(staged, &mut to[piece], T::to_doubles)
+                gpu.host.in_pieces(staged, &mut to[piece], T::to_doubles)
             })
         };
         let mut under_way = None;
-        for piece in pieces(range, piece_length::<T>()) {
+        for piece in pieces(range, piece_length::<T>(gpu)) {
             let (slot, bytes) = (self.next_slot(), piece.len() * size_of::<T>());
             slot.idle.wait()?;
             let address = from.at(piece.clone());
@@ -138,6 +140,6 @@ impl Staging {
     }
 }
 
-fn piece_length<T>() -> usize {
-    limits().staged_bytes.min(SLOT_BYTES) / size_of::<T>()
+fn piece_length<T>(gpu: &Gpu) -> usize {
+    gpu.limits.get().staged_bytes.min(SLOT_BYTES) / size_of::<T>()
 }

@@ -11,36 +11,46 @@ use cudarc::cublas::sys::{
 };
 use half::f16;
 
-use super::gemm::{Factor, Product};
-use crate::device::{already_there, filled, read, Device, Target};
+use super::product::{Factor, Multiplier, Product};
+use crate::cpu::Cpu;
+use crate::device::Device;
 use crate::element::Element;
 use crate::gpu::library::{check_blas, cublas, Library};
-use crate::gpu::{int, limits, pieces, Buffer, Gpu};
+use crate::gpu::{int, pieces, Buffer, Gpu};
+use crate::transfer::{already_there, filled, read, Target};
 use crate::{Result, Type};
 
 const MOST_PANELS: usize = 8;
 
-pub fn multiply<I: Element, O: Element>(
-    gpu: &Gpu,
-    product: &Product,
-    target: &mut Target,
-) -> Result<()> {
-    let result = product.result;
-    gpu.blas.allow_tf32(product.settings.tf32)?;
-    if let Target::Host(values) = target {
-        return multiply_in_panels::<I, O>(gpu, product, values);
+impl Multiplier for Gpu {
+    fn host(&self) -> &Cpu {
+        &self.host
     }
-    let (a, b) = (
-        read::<I, _>(gpu, &product.a.operand)?,
-        read::<I, _>(gpu, &product.b.operand)?,
-    );
-    let whole = Panel {
-        columns: 0..result.columns,
-        batch: 0..result.batch,
-    };
-    target.produce::<O, _>(gpu, product.addend, |c| {
-        launch(gpu, product, &whole, (&a, &b, c))
-    })
+
+    fn check_size(size: usize) -> Result<()> {
+        int(size).map(drop)
+    }
+
+    fn multiply<I: Element, O: Element>(
+        &self,
+        product: &Product,
+        target: &mut Target,
+    ) -> Result<()> {
+        let result = product.result;
+        self.blas.allow_tf32(product.settings.tf32)?;
+        if let Target::Host(values) = target {
+            return multiply_in_panels::<I, O>(self, product, values);
+        }
+        let a = read::<I, _>(self, &product.a.operand)?;
+        let b = read::<I, _>(self, &product.b.operand)?;
+        let whole = Panel {
+            columns: 0..result.columns,
+            batch: 0..result.batch,
+        };
+        target.produce::<O, _>(self, product.addend, |c| {
+            launch(self, product, &whole, (&a, &b, c))
+        })
+    }
 }
 
 /// Some columns of one product, or some whole products of a batch.
@@ -70,12 +80,12 @@ impl Panel {
     }
 }
 
-fn panels(product: &Product) -> Vec<Panel> {
+fn panels(gpu: &Gpu, product: &Product) -> Vec<Panel> {
     let result = product.result;
     let moved = result
         .elements()
         .saturating_add(product.b.operand.shape().elements());
-    let count = (moved / limits().panel_numbers.max(1)).clamp(1, MOST_PANELS);
+    let count = (moved / gpu.limits.get().panel_numbers.max(1)).clamp(1, MOST_PANELS);
     let (columns, batch) = (0..result.columns, 0..result.batch);
     if result.batch > 1 {
         let parts = pieces(batch, result.batch.div_ceil(count));
@@ -140,13 +150,11 @@ fn multiply_in_panels<I: Element, O: Element>(
     product: &Product,
     values: &mut [f64],
 ) -> Result<()> {
-    let (mut a, mut b) = (
-        Feed::<I>::new(gpu, &product.a)?,
-        Feed::<I>::new(gpu, &product.b)?,
-    );
+    let mut a = Feed::<I>::new(gpu, &product.a)?;
+    let mut b = Feed::<I>::new(gpu, &product.b)?;
     let mut c = filled::<O, _>(gpu, product.result, product.addend)?;
     let mut computed = 0..0;
-    for panel in panels(product) {
+    for panel in panels(gpu, product) {
         let [of_a, of_b, of_c] = panel.extents(product);
         let buffers = (a.up_to(gpu, of_a.end)?, b.up_to(gpu, of_b.end)?, &mut c);
         gpu.publish()?;

@@ -3,12 +3,11 @@
 //! R's `NA` is a NaN with a certain payload. Which of two NaNs an addition keeps depends on the
 //! hardware and on the order of the sum, but in R's own product a sum that holds an `NA` is `NA`.
 
-use crate::cpu::has_nan;
-use crate::device::Target;
-use crate::element::Element;
+use super::product::Factor;
+use crate::cpu::Cpu;
+use crate::element::{Element, NA};
+use crate::transfer::Target;
 use crate::{Operand, Result, Shape, Type};
-
-pub const NA: f64 = f64::from_bits(0x7FF0_0000_0000_07A2);
 
 fn is_na(value: f64) -> bool {
     value.is_nan() && value.to_bits() as u32 == NA.to_bits() as u32
@@ -16,38 +15,27 @@ fn is_na(value: f64) -> bool {
 
 /// For each matrix of a batch, which rows hold an `NA` (or which columns, if `transposed`).
 fn rows_with_na(operand: &Operand, transposed: bool) -> Result<Vec<Vec<bool>>> {
-    let Shape {
-        rows,
-        columns,
-        batch,
-    } = operand.shape();
-    let mut marks = vec![vec![false; if transposed { columns } else { rows }]; batch];
-    for (index, _) in operand
-        .on_host()?
-        .iter()
-        .enumerate()
-        .filter(|(_, value)| is_na(**value))
-    {
+    let Shape { rows, columns, .. } = operand.shape();
+    let length = if transposed { columns } else { rows };
+    let mut marks = vec![vec![false; length]; operand.shape().batch];
+    let values = operand.on_host()?;
+    for index in (0..values.len()).filter(|&index| is_na(values[index])) {
         let (row, column) = (index % rows, index / rows % columns);
         marks[index / rows / columns][if transposed { column } else { row }] = true;
     }
     Ok(marks)
 }
 
-/// Puts `NA` wherever a double product in host memory is NaN and one of its terms was `NA`. Each
-/// factor comes with whether it was transposed.
-pub fn restore<T: Element>(
-    target: &mut Target,
-    a: (&Operand, bool),
-    b: (&Operand, bool),
-) -> Result<()> {
+/// Puts `NA` wherever a double product in host memory is NaN and one of its terms was `NA`.
+pub fn restore<T: Element>(cpu: &Cpu, target: &mut Target, a: &Factor, b: &Factor) -> Result<()> {
     let (Type::Double, Target::Host(result)) = (T::TYPE, target) else {
         return Ok(());
     };
-    if !has_nan(result) {
+    if !cpu.has_nan(result) {
         return Ok(());
     }
-    let (rows, columns) = (rows_with_na(a.0, a.1)?, rows_with_na(b.0, !b.1)?);
+    let rows = rows_with_na(&a.operand, a.transposed)?;
+    let columns = rows_with_na(&b.operand, !b.transposed)?;
     let (m, n) = (rows[0].len(), columns[0].len());
     for (index, values) in result.chunks_mut(m).enumerate() {
         // A factor that is one matrix serves the whole batch.

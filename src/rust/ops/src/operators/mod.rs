@@ -1,17 +1,16 @@
 //! The operators. A family's file holds all of its members: their checks, their code for each
-//! device, and one line of `ENTRIES` for each combination of types and device.
+//! device, their plain references, and a line of `ENTRIES` with the types of each.
 
 mod gemm;
 mod gemm_cublas;
 mod missing;
+mod product;
 mod syrk;
 mod vector;
 
-pub use missing::NA;
-
 use crate::{Entry, Error, Result, Shape};
 
-pub const FAMILIES: [&[Entry]; 3] = [vector::ENTRIES, gemm::ENTRIES, syrk::ENTRIES];
+pub const FAMILIES: &[&[Entry]] = &[vector::ENTRIES, gemm::ENTRIES, syrk::ENTRIES];
 
 /// Checks the `C` of `alpha * product + beta * C`.
 fn check_addend(addend: Option<&Shape>, beta: f64, result: Shape) -> Result<()> {

@@ -3,24 +3,21 @@
 
 use cudarc::cublas::sys::cublasFillMode_t;
 
-use super::gemm::{self, Factor, Multiplier, Settings};
+use super::gemm;
 use super::gemm_cublas::operation;
+use super::product::{Factor, Multiplier, Settings};
 use super::{check_addend, missing};
+use crate::check::{Case, Expected, Inputs};
 use crate::cpu::{self, Cpu, Tile, TileMut};
-use crate::device::{read, Target};
 use crate::element::Real;
+use crate::entry::on_both_devices;
 use crate::gpu::library::cublas;
 use crate::gpu::{int, Buffer, Gpu};
 use crate::operator::{Kernel, Operation, Plan};
-use crate::registry::entry;
-use crate::{placement, Description, Entry, Error, Operand, Result, Shape, Signature};
+use crate::transfer::{read, Target};
+use crate::{Description, Entry, Error, Operand, Result, Shape, Signature};
 
-pub const ENTRIES: &[Entry] = &[
-    entry::<Syrk, f64, f64, Cpu>(),
-    entry::<Syrk, f64, f64, Gpu>(),
-    entry::<Syrk, f32, f32, Cpu>(),
-    entry::<Syrk, f32, f32, Gpu>(),
-];
+pub const ENTRIES: &[Entry] = on_both_devices! { Syrk: f64 => f64, f32 => f32; };
 
 /// The settings of the same product as a `gemm`.
 struct Syrk(Settings);
@@ -59,6 +56,15 @@ impl Operation for Syrk {
             flops: result.elements() as f64 * a.columns as f64,
         })
     }
+
+    fn cases(inputs: &mut Inputs) -> Vec<Case> {
+        inputs.products(&[(1, 1)], &["trans"])
+    }
+
+    fn reference(case: &Case) -> Expected {
+        let a = case.operands[0].transposed_if(case.switch("trans"));
+        Expected::product(case, &a, &a.transposed_if(true))
+    }
 }
 
 trait Squarer: Multiplier {
@@ -90,11 +96,8 @@ impl<T: Real, D: Squarer> Kernel<T, T, D> for Syrk {
         target.produce::<T, D>(device, None, |c| {
             device.square::<T>(settings, &a, addend.as_deref(), c)
         })?;
-        missing::restore::<T>(
-            target,
-            (&a.operand, a.transposed),
-            (&a.operand, !a.transposed),
-        )
+        let b = Factor::new(&operands[0], settings.trans_b);
+        missing::restore::<T>(device.host(), target, &a, &b)
     }
 }
 
@@ -108,20 +111,12 @@ impl Squarer for Cpu {
         addend: Option<&[T]>,
         c: &mut [T],
     ) -> Result<()> {
-        let (
-            values,
-            Shape {
-                rows: n,
-                columns: k,
-                ..
-            },
-        ) = (read::<T, _>(self, &a.operand)?, a.shape());
-        let (alpha, beta) = (
-            T::from_double(settings.alpha),
-            T::from_double(settings.beta),
-        );
+        let values = read::<T, _>(self, &a.operand)?;
+        let (n, k) = (a.shape().rows, a.shape().columns);
+        let alpha = T::from_double(settings.alpha);
+        let beta = T::from_double(settings.beta);
         let a = Tile::new(&values, n, k, a.transposed);
-        cpu::multiply_by_own_transpose(placement::threads(), alpha, a, TileMut::new(c, n, n));
+        cpu::multiply_by_own_transpose(self.placement.threads(), alpha, a, TileMut::new(c, n, n));
         cpu::mirror(c, n);
         for (c, addend) in c.iter_mut().zip(addend.unwrap_or_default()) {
             *c = *c + beta * *addend;

@@ -1,47 +1,33 @@
 //! The vector operators. They treat an array as its numbers in order.
 
 use std::ffi::c_int;
-use std::ops::Range;
+use std::ops::{Add, Range};
 
-use crate::cpu::{in_pieces, Cpu};
-use crate::device::{read, Device, Input, Target};
+use crate::check::{Case, Expected, Inputs};
+use crate::cpu::Cpu;
+use crate::device::Device;
 use crate::element::{Element, Real};
+use crate::entry::on_both_devices;
 use crate::gpu::library::cublas;
-use crate::gpu::{int, limits, pieces, Gpu};
+use crate::gpu::{int, pieces, Gpu};
 use crate::operator::{Kernel, Operation, Plan};
-use crate::registry::entry;
+use crate::transfer::{read, Input, Target};
 use crate::{Description, Entry, Error, Operand, Result, Shape, Signature};
 
-pub const ENTRIES: &[Entry] = &[
-    entry::<Scal, f64, f64, Cpu>(),
-    entry::<Scal, f64, f64, Gpu>(),
-    entry::<Scal, f32, f32, Cpu>(),
-    entry::<Scal, f32, f32, Gpu>(),
-    entry::<Asum, f64, f64, Cpu>(),
-    entry::<Asum, f64, f64, Gpu>(),
-    entry::<Asum, f32, f32, Cpu>(),
-    entry::<Asum, f32, f32, Gpu>(),
-    entry::<Duplicate, f64, f64, Cpu>(),
-    entry::<Duplicate, f64, f64, Gpu>(),
-    entry::<Duplicate, f32, f32, Cpu>(),
-    entry::<Duplicate, f32, f32, Gpu>(),
-    entry::<Axpy, f64, f64, Cpu>(),
-    entry::<Axpy, f64, f64, Gpu>(),
-    entry::<Axpy, f32, f32, Cpu>(),
-    entry::<Axpy, f32, f32, Gpu>(),
-    entry::<Dot, f64, f64, Cpu>(),
-    entry::<Dot, f64, f64, Gpu>(),
-    entry::<Dot, f32, f32, Cpu>(),
-    entry::<Dot, f32, f32, Gpu>(),
-    entry::<Nrm2, f64, f64, Cpu>(),
-    entry::<Nrm2, f64, f64, Gpu>(),
-    entry::<Nrm2, f32, f32, Cpu>(),
-    entry::<Nrm2, f32, f32, Gpu>(),
-];
+pub const ENTRIES: &[Entry] = on_both_devices! {
+    Scal: f64 => f64, f32 => f32;
+    Asum: f64 => f64, f32 => f32;
+    Duplicate: f64 => f64, f32 => f32;
+    Axpy: f64 => f64, f32 => f32;
+    Dot: f64 => f64, f32 => f32;
+    Nrm2: f64 => f64, f32 => f32;
+};
 
 /// Declares an operation on vectors of one length, whose parameters are numbers that default to 1.
+/// The reference gives each number of the result, with its tolerance.
 macro_rules! vector_operation {
-    ($type:ident, $name:literal, $operands:expr, [$($parameter:ident),*], reduces: $reduces:literal) => {
+    ($type:ident, $name:literal, $operands:expr, [$($parameter:ident),*], reduces: $reduces:literal,
+     reference: |$case:ident| $reference:expr) => {
         struct $type {
             $($parameter: f64),*
         }
@@ -63,6 +49,15 @@ macro_rules! vector_operation {
             fn plan(&self, shapes: &[Shape]) -> Result<Plan> {
                 plan(shapes, $reduces)
             }
+
+            fn cases(inputs: &mut Inputs) -> Vec<Case> {
+                inputs.vectors($operands.len(), Self::SIGNATURE.parameters)
+            }
+
+            fn reference($case: &Case) -> Expected {
+                let shape = if $reduces { Shape::matrix(1, 1) } else { $case.operands[0].shape };
+                Expected { shape, values: $reference.into_iter().collect() }
+            }
         }
     };
 }
@@ -81,18 +76,24 @@ fn plan(shapes: &[Shape], reduces: bool) -> Result<Plan> {
 }
 
 /// Makes cuBLAS calls of a length that it can count.
-fn in_calls(length: usize, mut call: impl FnMut(c_int, Range<usize>) -> Result<()>) -> Result<()> {
-    pieces(0..length, limits().vector_length).try_for_each(|piece| call(int(piece.len())?, piece))
+fn in_calls(
+    gpu: &Gpu,
+    length: usize,
+    mut call: impl FnMut(c_int, Range<usize>) -> Result<()>,
+) -> Result<()> {
+    let most = gpu.limits.get().vector_length;
+    pieces(0..length, most).try_for_each(|piece| call(int(piece.len())?, piece))
 }
 
 /// Combines the results of such calls. In host pointer mode, each has its result when it returns.
 fn reduce_calls<T: Real>(
+    gpu: &Gpu,
     length: usize,
     combine: fn(f64, f64) -> f64,
     call: impl Fn(c_int, Range<usize>, *mut T) -> Result<()>,
 ) -> Result<f64> {
     let mut total = 0.0;
-    in_calls(length, |n, piece| {
+    in_calls(gpu, length, |n, piece| {
         let mut part = T::ZERO;
         call(n, piece, &mut part)?;
         total = combine(total, part.to_double());
@@ -115,13 +116,14 @@ fn sum<T: Element>(x: &[T], y: &[T], term: impl Fn(f64, f64) -> f64) -> f64 {
     lanes.iter().sum()
 }
 
-vector_operation!(Scal, "scal", ["x"], [alpha], reduces: false);
+vector_operation!(Scal, "scal", ["x"], [alpha], reduces: false,
+    reference: |case| case.each(0).map(|x| case.sum([case.alpha() * x])));
 
 impl<T: Real> Kernel<T, T, Cpu> for Scal {
     fn run(&self, cpu: &Cpu, operands: &[Operand], target: &mut Target) -> Result<()> {
         let (alpha, x) = (T::from_double(self.alpha), read::<T, _>(cpu, &operands[0])?);
         target.produce::<T, _>(cpu, None, |y| {
-            in_pieces(&x, y, |x, y| {
+            cpu.in_pieces(&x, y, |x, y| {
                 y.iter_mut().zip(x).for_each(|(y, x)| *y = alpha * *x)
             });
             Ok(())
@@ -134,14 +136,15 @@ impl<T: Real> Kernel<T, T, Gpu> for Scal {
         let alpha: *const T = &T::from_double(self.alpha);
         target.produce::<T, _>(gpu, Some(&operands[0]), |x| {
             // SAFETY: the piece is in the buffer, and has `n` numbers of the function's type.
-            in_calls(x.length(), |n, piece| unsafe {
+            in_calls(gpu, x.length(), |n, piece| unsafe {
                 cublas!(T: cublasDscal_v2 | cublasSscal_v2(gpu.blas.raw, n, alpha.cast(), x.at(piece).cast(), 1))
             })
         })
     }
 }
 
-vector_operation!(Asum, "asum", ["x"], [], reduces: true);
+vector_operation!(Asum, "asum", ["x"], [], reduces: true,
+    reference: |case| [case.sum(case.each(0).map(f64::abs))]);
 
 impl<T: Real> Kernel<T, T, Cpu> for Asum {
     fn run(&self, cpu: &Cpu, operands: &[Operand], target: &mut Target) -> Result<()> {
@@ -154,18 +157,15 @@ impl<T: Real> Kernel<T, T, Gpu> for Asum {
     fn run(&self, gpu: &Gpu, operands: &[Operand], target: &mut Target) -> Result<()> {
         let x = read::<T, _>(gpu, &operands[0])?;
         // SAFETY: the piece is in the buffer, and has `n` numbers of the function's type.
-        let total = reduce_calls::<T>(
-            x.length(),
-            |a, b| a + b,
-            |n, piece, part| unsafe {
-                cublas!(T: cublasDasum_v2 | cublasSasum_v2(gpu.blas.raw, n, x.at(piece).cast(), 1, part.cast()))
-            },
-        )?;
+        let total = reduce_calls::<T>(gpu, x.length(), f64::add, |n, piece, part| unsafe {
+            cublas!(T: cublasDasum_v2 | cublasSasum_v2(gpu.blas.raw, n, x.at(piece).cast(), 1, part.cast()))
+        })?;
         target.scalar::<T, _>(gpu, total)
     }
 }
 
-vector_operation!(Duplicate, "copy", ["x"], [], reduces: false);
+vector_operation!(Duplicate, "copy", ["x"], [], reduces: false,
+    reference: |case| case.each(0).map(|x| (x, 0.0)));
 
 impl<T: Real> Kernel<T, T, Cpu> for Duplicate {
     fn run(&self, cpu: &Cpu, operands: &[Operand], target: &mut Target) -> Result<()> {
@@ -178,7 +178,7 @@ impl<T: Real> Kernel<T, T, Gpu> for Duplicate {
         let x = read::<T, _>(gpu, &operands[0])?;
         target.produce::<T, _>(gpu, None, |y| {
             // SAFETY: the piece is in both buffers, and has `n` numbers of the function's type.
-            in_calls(y.length(), |n, piece| unsafe {
+            in_calls(gpu, y.length(), |n, piece| unsafe {
                 let (x, y) = (x.at(piece.clone()), y.at(piece));
                 cublas!(T: cublasDcopy_v2 | cublasScopy_v2(gpu.blas.raw, n, x.cast(), 1, y.cast(), 1))
             })
@@ -186,7 +186,8 @@ impl<T: Real> Kernel<T, T, Gpu> for Duplicate {
     }
 }
 
-vector_operation!(Axpy, "axpy", ["x", "y"], [alpha], reduces: false);
+vector_operation!(Axpy, "axpy", ["x", "y"], [alpha], reduces: false,
+    reference: |case| case.each(0).zip(case.each(1)).map(|(x, y)| case.sum([case.alpha() * x, y])));
 
 impl<T: Real> Kernel<T, T, Cpu> for Axpy {
     fn run(&self, cpu: &Cpu, operands: &[Operand], target: &mut Target) -> Result<()> {
@@ -194,7 +195,7 @@ impl<T: Real> Kernel<T, T, Cpu> for Axpy {
         target.produce::<T, _>(cpu, Some(&operands[1]), |y| {
             // As in any BLAS, a zero `alpha` leaves `x` unread.
             if alpha != T::ZERO {
-                in_pieces(&x, y, |x, y| {
+                cpu.in_pieces(&x, y, |x, y| {
                     y.iter_mut().zip(x).for_each(|(y, x)| *y = alpha * *x + *y)
                 });
             }
@@ -210,7 +211,7 @@ impl<T: Real> Kernel<T, T, Gpu> for Axpy {
         target.produce::<T, _>(gpu, Some(&operands[1]), |y| {
             let length = if value == T::ZERO { 0 } else { y.length() };
             // SAFETY: the piece is in both buffers, and has `n` numbers of the function's type.
-            in_calls(length, |n, piece| unsafe {
+            in_calls(gpu, length, |n, piece| unsafe {
                 let (x, y) = (x.at(piece.clone()), y.at(piece));
                 cublas!(T: cublasDaxpy_v2 | cublasSaxpy_v2(gpu.blas.raw, n, alpha.cast(), x.cast(), 1, y.cast(), 1))
             })
@@ -218,7 +219,8 @@ impl<T: Real> Kernel<T, T, Gpu> for Axpy {
     }
 }
 
-vector_operation!(Dot, "dot", ["x", "y"], [], reduces: true);
+vector_operation!(Dot, "dot", ["x", "y"], [], reduces: true,
+    reference: |case| [case.sum(case.each(0).zip(case.each(1)).map(|(x, y)| x * y))]);
 
 fn both<'a, T: Element, D: Device>(
     device: &D,
@@ -238,19 +240,18 @@ impl<T: Real> Kernel<T, T, Gpu> for Dot {
     fn run(&self, gpu: &Gpu, operands: &[Operand], target: &mut Target) -> Result<()> {
         let [x, y] = both::<T, _>(gpu, operands)?;
         // SAFETY: the piece is in both buffers, and has `n` numbers of the function's type.
-        let total = reduce_calls::<T>(
-            x.length(),
-            |a, b| a + b,
-            |n, piece, part| unsafe {
-                let (x, y) = (x.at(piece.clone()), y.at(piece));
-                cublas!(T: cublasDdot_v2 | cublasSdot_v2(gpu.blas.raw, n, x.cast(), 1, y.cast(), 1, part.cast()))
-            },
-        )?;
+        let total = reduce_calls::<T>(gpu, x.length(), f64::add, |n, piece, part| unsafe {
+            let (x, y) = (x.at(piece.clone()), y.at(piece));
+            cublas!(T: cublasDdot_v2 | cublasSdot_v2(gpu.blas.raw, n, x.cast(), 1, y.cast(), 1, part.cast()))
+        })?;
         target.scalar::<T, _>(gpu, total)
     }
 }
 
-vector_operation!(Nrm2, "nrm2", ["x"], [], reduces: true);
+vector_operation!(Nrm2, "nrm2", ["x"], [], reduces: true, reference: |case| {
+    let norm = case.each(0).fold(0.0, f64::hypot);
+    [(norm, norm * case.epsilon() * (case.each(0).count() + 2) as f64)]
+});
 
 impl<T: Real> Kernel<T, T, Cpu> for Nrm2 {
     fn run(&self, cpu: &Cpu, operands: &[Operand], target: &mut Target) -> Result<()> {
@@ -270,7 +271,7 @@ impl<T: Real> Kernel<T, T, Gpu> for Nrm2 {
     fn run(&self, gpu: &Gpu, operands: &[Operand], target: &mut Target) -> Result<()> {
         let x = read::<T, _>(gpu, &operands[0])?;
         // SAFETY: the piece is in the buffer, and has `n` numbers of the function's type.
-        let norm = reduce_calls::<T>(x.length(), f64::hypot, |n, piece, part| unsafe {
+        let norm = reduce_calls::<T>(gpu, x.length(), f64::hypot, |n, piece, part| unsafe {
             cublas!(T: cublasDnrm2_v2 | cublasSnrm2_v2(gpu.blas.raw, n, x.at(piece).cast(), 1, part.cast()))
         })?;
         target.scalar::<T, _>(gpu, norm)

@@ -4,14 +4,14 @@
 //!
 //! `--large` adds products big enough for a real GPU's tensor cores and for several threads.
 
-mod cases;
-mod reference;
-
 use std::process::ExitCode;
 
-use cases::{Array, Case};
+use rmpi_ops::check::{Array, Case, Inputs};
 use rmpi_ops::gpu::{self, Limits};
-use rmpi_ops::{build, entries, Description, Entry, Kind, Matrix, Operand, Shape};
+use rmpi_ops::{
+    build, entries, Description, Devices, Entry, Kind, Matrix, Operand, Result, Shape, Type,
+};
+use Route::*;
 
 /// Small enough that the cases cross every seam between calls, copies and panels.
 const TINY: Limits = Limits {
@@ -30,59 +30,53 @@ enum Route {
     Transposes,
 }
 
-fn operand<'a>(
-    array: &'a Array,
+fn compute(
+    devices: &Devices,
     entry: &Entry,
-    is_addend: bool,
+    case: &Case,
     route: Route,
-) -> rmpi_ops::Result<Operand<'a>> {
-    let numbers = if is_addend { entry.output } else { entry.input };
-    let upload = |array: &Array| Matrix::upload(&array.values, array.shape, numbers, entry.device);
-    match route {
-        Route::HostToHost | Route::HostToDevice => Operand::host(&array.values, array.shape),
-        Route::DeviceToHost | Route::DeviceToDevice => Ok(Operand::resident(&upload(array)?)),
-        Route::Transposes => Ok(Operand::resident(
-            &upload(&array.transposed_if(true))?.transpose(),
-        )),
-    }
-}
-
-fn compute(entry: &Entry, case: &Case, route: Route) -> rmpi_ops::Result<(Shape, Vec<f64>)> {
+) -> Result<(Shape, Vec<f64>)> {
     let parameters = case
         .parameters
         .iter()
         .map(|(name, value)| (name.to_string(), *value));
-    let operator = build(&Description {
+    let description = Description {
         output: entry.output,
         parameters: parameters.collect(),
         ..Description::new(entry.signature.name, entry.input, Some(entry.device))
-    })?;
+    };
+    let operator = build(devices, &description)?;
     let named = case.operands.iter().zip(entry.signature.operands);
-    let operands = named.map(|(array, name)| operand(array, entry, *name == "C", route));
-    let operands = operands.collect::<Result<Vec<_>, _>>()?;
+    let operands = named.map(|(array, &name)| {
+        let numbers = if name == "C" { case.output } else { case.input };
+        let upload = |array: &Array| {
+            Matrix::upload(devices, &array.values, array.shape, numbers, entry.device)
+        };
+        let matrix = match route {
+            HostToHost | HostToDevice => return Operand::host(&array.values, array.shape),
+            DeviceToHost | DeviceToDevice => upload(array)?,
+            Transposes => upload(&array.transposed_if(true))?.transpose(),
+        };
+        Ok(Operand::resident(&matrix))
+    });
+    let operands = operands.collect::<Result<Vec<_>>>()?;
     let shape = operator.result_shape(&operands)?;
     // A number that no case produces, so that a result that is not written shows.
     let mut values = vec![-12345.0; shape.elements()];
     match route {
-        Route::HostToDevice | Route::DeviceToDevice => {
-            operator.to_device(&operands)?.download(&mut values)?
-        }
+        HostToDevice | DeviceToDevice => operator.to_device(&operands)?.download(&mut values)?,
         _ => operator.to_host(&operands, &mut values)?,
     }
     Ok((shape, values))
 }
 
 /// The number of comparisons made, or the first that failed.
-fn check(entry: &Entry, large: bool) -> Result<usize, String> {
-    use Route::*;
-    let limits: &[_] = if entry.device == Kind::Gpu {
-        &[Limits::USUAL, TINY]
-    } else {
-        &[Limits::USUAL]
-    };
+fn check(devices: &Devices, entry: &Entry, large: bool) -> std::result::Result<usize, String> {
+    let on_gpu = entry.device == Kind::Gpu;
+    let limits = [Some(Limits::USUAL), on_gpu.then_some(TINY)];
     let mut made = 0;
-    for case in cases::of(entry, large)? {
-        let expected = reference::expected(entry, &case)?;
+    for case in (entry.cases)(&mut Inputs::new(entry.input, entry.output, large)) {
+        let expected = (entry.reference)(&case);
         for route in [
             HostToHost,
             HostToDevice,
@@ -90,11 +84,14 @@ fn check(entry: &Entry, large: bool) -> Result<usize, String> {
             DeviceToDevice,
             Transposes,
         ] {
-            for limits in limits {
-                gpu::set_limits(*limits);
+            for limits in limits.into_iter().flatten() {
+                if on_gpu {
+                    devices.set_gpu_limits(limits).map_err(|e| e.message)?;
+                }
                 let keeps_na = entry.signature.compute_bound
+                    && entry.output == Type::Double
                     && !matches!(route, HostToDevice | DeviceToDevice);
-                compute(entry, &case, route)
+                compute(devices, entry, &case, route)
                     .map_err(|error| error.message)
                     .and_then(|(shape, values)| expected.compare(shape, &values, keeps_na))
                     .map_err(|fault| format!("{case}, {route:?}: {fault}"))?;
@@ -105,10 +102,10 @@ fn check(entry: &Entry, large: bool) -> Result<usize, String> {
     Ok(made)
 }
 
-fn check_device(device: Kind, large: bool) -> usize {
+fn check_device(devices: &Devices, device: Kind, large: bool) -> usize {
     let mut failures = 0;
     for entry in entries().filter(|entry| entry.device == device) {
-        let verdict = check(entry, large).map(|made| format!("ok ({made} comparisons)"));
+        let verdict = check(devices, entry, large).map(|made| format!("ok ({made} comparisons)"));
         failures += usize::from(verdict.is_err());
         let verdict = verdict.unwrap_or_else(|fault| format!("FAILED: {fault}"));
         println!(
@@ -128,14 +125,12 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     }
     println!("cpu");
-    let mut failures = check_device(Kind::Cpu, large);
+    let mut failures = check_device(&Devices::default(), Kind::Cpu, large);
     match gpu::list() {
         Ok(gpus) => {
             for found in gpus {
                 println!("gpu {}: {}", found.index, found.name);
-                gpu::select(found.index);
-                failures += check_device(Kind::Gpu, large);
-                gpu::close_all();
+                failures += check_device(&Devices::with_gpu(found.index), Kind::Gpu, large);
             }
         }
         Err(error) => {
