@@ -1,17 +1,16 @@
-/* The parts of an R value whose accessors differ between versions of R. For the object codec. */
+/* For the object codec: what differs between versions of R, and what needs R's own structures. */
 #include <Rinternals.h>
 #include <Rversion.h>
 
 #include <R_ext/Altrep.h>
 
-/* R 4.6 replaced the accessors that show how attributes and environments are stored. */
-#define OPAQUE (R_VERSION >= R_Version(4, 6, 0))
+/* Gets a name and a value. Any result but NULL ends a visit of attributes. */
+typedef SEXP (*visitor)(SEXP, SEXP, void *);
 
 #if R_VERSION < R_Version(4, 5, 0)
 #define R_ClosureEnv CLOENV
 #define R_ClosureFormals FORMALS
 #define R_ClosureBody BODY
-#define R_ParentEnv ENCLOS
 
 static SEXP R_mkClosure(SEXP formals, SEXP body, SEXP env) {
   SEXP closure = Rf_allocSExp(CLOSXP);
@@ -22,22 +21,17 @@ static SEXP R_mkClosure(SEXP formals, SEXP body, SEXP env) {
 }
 #endif
 
-#if !OPAQUE
+#if R_VERSION < R_Version(4, 6, 0)
 #define ANY_ATTRIB(x) (ATTRIB(x) != R_NilValue)
 #define R_altrep_class_name(x) CAR(ATTRIB(ALTREP_CLASS(x)))
 #define R_altrep_class_package(x) CADR(ATTRIB(ALTREP_CLASS(x)))
 
-static SEXP R_mapAttrib(SEXP x, SEXP (*visit)(SEXP, SEXP, void *), void *data) {
+static SEXP R_mapAttrib(SEXP x, visitor visit, void *data) {
   for (SEXP cell = ATTRIB(x); cell != R_NilValue; cell = CDR(cell)) {
     SEXP stop = visit(TAG(cell), CAR(cell), data);
     if (stop != NULL) return stop;
   }
   return NULL;
-}
-
-static SEXP R_getRegisteredNamespace(const char *name) {
-  SEXP found = Rf_findVarInFrame(R_NamespaceRegistry, Rf_install(name));
-  return found == R_UnboundValue ? R_NilValue : found;
 }
 #endif
 
@@ -53,15 +47,9 @@ unsigned rmpi_item_flags(SEXP x) {
   return flags;
 }
 
-/* Visits attributes as they are stored, until visit returns something other than NULL. */
-SEXP rmpi_each_attribute(SEXP x, SEXP (*visit)(SEXP, SEXP, void *), void *data) {
-  return R_mapAttrib(x, visit, data);
-}
-
+SEXP rmpi_each_attribute(SEXP x, visitor visit, void *data) { return R_mapAttrib(x, visit, data); }
 SEXP rmpi_altrep_name(SEXP x) { return R_altrep_class_name(x); }
 SEXP rmpi_altrep_package(SEXP x) { return R_altrep_class_package(x); }
-SEXP rmpi_parent(SEXP env) { return R_ParentEnv(env); }
-SEXP rmpi_loaded_namespace(const char *name) { return R_getRegisteredNamespace(name); }
 SEXP rmpi_new_closure(SEXP formals, SEXP body, SEXP env) { return R_mkClosure(formals, body, env); }
 
 void rmpi_closure_parts(SEXP closure, SEXP parts[3]) {
@@ -70,84 +58,75 @@ void rmpi_closure_parts(SEXP closure, SEXP parts[3]) {
   parts[2] = R_ClosureBody(closure);
 }
 
-/* The frame and the hash table of an environment. Returns 0 where R does not show them. */
-int rmpi_environment_parts(SEXP env, SEXP parts[2]) {
-#if OPAQUE
-  return 0;
-#else
-  parts[0] = FRAME(env);
-  parts[1] = HASHTAB(env);
-  return parts[1] == R_NilValue || TYPEOF(parts[1]) == VECSXP;
-#endif
-}
+#define VISIT(value) visit(R_NilValue, value, data)
 
-/* The value in a cell of those parts, and the cell's marks: active, locked, missing. */
-SEXP rmpi_binding(SEXP env, SEXP cell, unsigned *marks) {
-#if OPAQUE
-  Rf_error("this version of R shows no binding cells");
-#else
-  const unsigned active = 1u << 15, locked = 1u << 14, missing = 15;
-  *marks = LEVELS(cell) & (active | locked | missing);
-  /* Compiled code may leave a bare number in the cell, which CAR refuses. */
-  return *marks & active ? CAR(cell) : Rf_findVarInFrame(env, TAG(cell));
-#endif
-}
-
-/* The environment, value (left alone until forced) and code of a promise. Returns 0 as above. */
-int rmpi_promise_parts(SEXP promise, SEXP parts[3]) {
-#if OPAQUE
-  return 0;
-#else
-  parts[0] = PRENV(promise);
-  if (PRVALUE(promise) != R_UnboundValue) parts[1] = PRVALUE(promise);
-  parts[2] = PRCODE(promise);
-  return 1;
-#endif
-}
-
-/* A promise, forced unless value is NULL. Returns R's NULL where R has no way to make one. */
-SEXP rmpi_new_promise(SEXP env, const SEXP *value, SEXP code) {
-#if OPAQUE
-  return R_NilValue;
-#else
-  SEXP promise = Rf_allocSExp(PROMSXP);
-  SET_PRENV(promise, env);
-  SET_PRVALUE(promise, value ? *value : R_UnboundValue);
-  SET_PRCODE(promise, code);
-  return promise;
-#endif
-}
-
-/* Visits what an environment's bindings keep alive. Forces no promise and calls no function. */
-void rmpi_each_bound_value(SEXP env, void (*visit)(SEXP, void *), void *data) {
+/* Forces no promise and calls no active binding. */
+static void each_bound_value(SEXP env, visitor visit, void *data) {
   SEXP names = PROTECT(R_lsInternal3(env, TRUE, FALSE));
   for (R_xlen_t i = 0; i < XLENGTH(names); i++) {
     SEXP name = Rf_installTrChar(STRING_ELT(names, i));
-    if (R_BindingIsActive(name, env)) {
-      visit(R_ActiveBindingFunction(name, env), data);
-      continue;
-    }
-#if OPAQUE
+    if (R_BindingIsActive(name, env)) continue;
+#if R_VERSION < R_Version(4, 6, 0)
+    VISIT(Rf_findVarInFrame(env, name));
+#else
     R_BindingType_t type = R_GetBindingType(name, env);
     if (type == R_BindingTypeDelayed) {
-      visit(R_DelayedBindingExpression(name, env), data);
-      visit(R_DelayedBindingEnvironment(name, env), data);
+      VISIT(R_DelayedBindingExpression(name, env));
     } else if (name == R_DotsSymbol && R_DotsExist(env)) {
       for (int dot = 1, count = R_DotsLength(env); dot <= count; dot++) {
         R_DotType_t dot_type = R_GetDotType(dot, env);
-        if (dot_type == R_DotTypeDelayed) {
-          visit(R_DotDelayedExpression(dot, env), data);
-          visit(R_DotDelayedEnvironment(dot, env), data);
-        } else if (dot_type != R_DotTypeMissing) {
-          visit(R_DotsElt(dot, env), data);
-        }
+        if (dot_type == R_DotTypeMissing) continue;
+        VISIT(dot_type == R_DotTypeDelayed ? R_DotDelayedExpression(dot, env) : R_DotsElt(dot, env));
       }
     } else if (type == R_BindingTypeValue || type == R_BindingTypeForced) {
-      visit(R_getVar(name, env, FALSE), data);
+      VISIT(R_getVar(name, env, FALSE));
     }
-#else
-    visit(Rf_findVarInFrame(env, name), data);
 #endif
   }
   UNPROTECT(1);
+}
+
+/* Visits the values inside x that may be data, as far as the API of this R shows them. */
+void rmpi_each_part(SEXP x, visitor visit, void *data) {
+  if (ALTREP(x)) {
+    VISIT(R_altrep_data1(x));
+    VISIT(R_altrep_data2(x));
+  } else switch (TYPEOF(x)) {
+    case SYMSXP: case CHARSXP: return;
+    case VECSXP: case EXPRSXP:
+      for (R_xlen_t i = 0; i < XLENGTH(x); i++) VISIT(VECTOR_ELT(x, i));
+      break;
+    case LISTSXP: case LANGSXP: case DOTSXP: VISIT(CDR(x)); VISIT(CAR(x)); break;
+    case CLOSXP: VISIT(R_ClosureFormals(x)); VISIT(R_ClosureBody(x)); break;
+    case EXTPTRSXP: VISIT(R_ExternalPtrProtected(x)); VISIT(R_ExternalPtrTag(x)); break;
+    case BCODESXP: VISIT(R_BytecodeExpr(x)); break;
+    case ENVSXP: each_bound_value(x, visit, data); break;
+#if R_VERSION < R_Version(4, 5, 0)
+    case PROMSXP: VISIT(PRVALUE(x)); VISIT(PRCODE(x)); break;
+#endif
+    default: break;
+  }
+  R_mapAttrib(x, visit, data);
+}
+
+/* A binary stream has no use for the callbacks that take one character. */
+void rmpi_serialize(SEXP x, void *sink, void (*write)(R_outpstream_t, void *, int),
+                    SEXP (*hook)(SEXP, SEXP)) {
+  struct R_outpstream_st stream;
+  R_InitOutPStream(&stream, sink, R_pstream_binary_format, 3, NULL, write, hook, sink);
+  R_Serialize(x, &stream);
+}
+
+SEXP rmpi_unserialize(void *source, void (*read)(R_inpstream_t, void *, int),
+                      SEXP (*hook)(SEXP, SEXP)) {
+  struct R_inpstream_st stream;
+  R_InitInPStream(&stream, source, R_pstream_binary_format, NULL, read, hook, source);
+  return R_Unserialize(&stream);
+}
+
+/* Registers an ALTREP class that has only this method, and returns its description in a stream. */
+SEXP rmpi_new_unserializing_class(const char *name, R_altrep_UnserializeEX_method_t method) {
+  R_set_altrep_UnserializeEX_method(R_make_altraw_class(name, "Rmpi.rs", NULL), method);
+  SEXP class_name = Rf_install(name), package = Rf_install("Rmpi.rs");
+  return Rf_list3(class_name, package, Rf_ScalarInteger(RAWSXP));
 }

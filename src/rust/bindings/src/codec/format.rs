@@ -3,7 +3,6 @@
 //! A stream is a header and one item. An item starts with a word of `Flags`, whose low byte is one
 //! of these codes: R's own type numbers, and from 238 up, codes that exist only in streams.
 
-pub const NULL: i32 = 0;
 pub const SYMBOL: i32 = 1;
 pub const PAIRLIST: i32 = 2;
 pub const CLOSURE: i32 = 3;
@@ -27,7 +26,7 @@ pub const WEAK_REFERENCE: i32 = 23;
 pub const RAWS: i32 = 24;
 pub const OBJECT: i32 = 25;
 
-pub const ALTREP: i32 = 238;
+pub const ALTREP_ITEM: i32 = 238;
 pub const PAIRLIST_WITH_ATTRIBUTES: i32 = 239;
 pub const CALL_WITH_ATTRIBUTES: i32 = 240;
 pub const BASE_ENVIRONMENT: i32 = 241;
@@ -63,6 +62,9 @@ pub const IS_ACTIVE: i32 = 1 << 27;
 /// The marks of a string's flags, in the order of R's `cetype_t`.
 pub const ENCODING_MARKS: [i32; 4] = [0, IS_UTF8, IS_LATIN1, IS_BYTES];
 
+/// The item that stands for a value which the reader of the stream supplies.
+pub const PART: [i32; 3] = [PERSISTENT, 0, 0];
+
 /// The first R that reads version 3 of the format.
 pub const R_3_5_0: i32 = 0x03_05_00;
 
@@ -86,14 +88,4 @@ impl Flags {
 
 pub fn code_of(x: crate::r::Sexp) -> i32 {
     x.kind().0 as i32
-}
-
-/// The word that refers to the `index`th symbol, environment or pointer, counted from 1, and the
-/// word after it that a large index needs.
-pub fn reference(index: i32) -> (i32, Option<i32>) {
-    if index <= i32::MAX >> 8 {
-        (index << 8 | REFERENCE, None)
-    } else {
-        (REFERENCE, Some(index))
-    }
 }

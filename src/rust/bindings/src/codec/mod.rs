@@ -1,12 +1,17 @@
 //! R objects as bytes: R's own native binary format, version 3. See docs/objects.md.
+//!
+//! Plain data is written and read here, and R's serializer does the rest.
 
 mod altrep;
 mod api;
 mod format;
 mod guard;
+mod kept;
 mod output;
 mod read;
+mod refusal;
 mod stream;
+mod string_cache;
 mod write;
 
 use crate::error::Result;
@@ -24,32 +29,45 @@ pub struct Block {
 
 /// An object's bytes as they were when it was encoded.
 pub struct Encoded {
-    skeleton: write::Skeleton,
+    skeleton: output::Output,
     blocks: Vec<Block>,
     /// The blocks' vectors. R copies a held vector before it changes it.
-    _lenders: Vec<Held>,
+    lenders: Vec<Held>,
 }
 
 impl Encoded {
     pub fn skeleton(&self) -> &[u8] {
-        self.skeleton.bytes()
+        &self.skeleton.0
     }
 
     /// In ascending order of `at`. Spliced into the skeleton, they give a whole stream.
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
     }
+
+    fn new() -> Self {
+        Self {
+            skeleton: output::Output::spare(),
+            blocks: Vec::new(),
+            lenders: Vec::new(),
+        }
+    }
+
+    /// Appends `bytes`, which `lender` keeps alive, as a block. Call it only inside `guarded`.
+    #[inline(never)]
+    unsafe fn lend(&mut self, lender: Sexp, bytes: &[u8]) {
+        let Ok(held) = lender.hold() else {
+            crate::r::resume_jump()
+        };
+        self.lenders.push(held);
+        let (at, kind) = (self.skeleton.len(), lender.kind());
+        self.blocks.push(Block { at, kind, bytes });
+    }
 }
 
 /// `object` must be protected.
 pub fn encode(object: Sexp) -> Result<Encoded> {
-    let (skeleton, loans) = write::write(object)?;
-    let lenders = loans.iter().map(|loan| loan.lender.hold());
-    Ok(Encoded {
-        skeleton,
-        _lenders: lenders.collect::<Result<_>>()?,
-        blocks: loans.into_iter().map(|loan| loan.block).collect(),
-    })
+    write::write(object)
 }
 
 /// Reads exactly one stream, in any of R's formats. Each block is an offset and a new, protected

@@ -1,191 +1,78 @@
 //! R's own serializer and unserializer, on streams in memory.
+//!
+//! Both recurse with no check of their own, so the callbacks watch the C stack.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::slice;
 
-use super::api::*;
-use super::format;
-use super::guard::{damaged, StackFloor};
+use super::format::R_3_5_0;
+use super::guard::{new_depth, or_jump};
+use super::refusal::{Checked, Depth, TRUNCATED};
 use crate::r::Sexp;
 
-/// Room for either of R's stream structures, which only R's functions fill. Both start with `data`.
-#[repr(C)]
-struct Stream {
-    data: *mut c_void,
-    rest: [usize; 31],
-}
-
-const ANY_FORMAT: c_int = 0;
-const NATIVE_FORMAT: c_int = 2;
-
-type Hook = Option<extern "C" fn(Sexp, *mut c_void) -> Sexp>;
+/// Gets one of R's stream structures, whose first field is the caller's data.
+type Transfer = unsafe extern "C" fn(*const *mut c_void, *mut u8, c_int);
+type Hook = unsafe extern "C" fn(Sexp, *mut c_void) -> Sexp;
 
 extern "C" {
-    fn R_InitOutPStream(
-        stream: *mut Stream,
-        data: *mut c_void,
-        format: c_int,
-        version: c_int,
-        write_byte: extern "C" fn(*mut Stream, c_int),
-        write: extern "C" fn(*mut Stream, *const u8, c_int),
-        hook: Hook,
-        hook_data: *mut c_void,
-    );
-    fn R_InitInPStream(
-        stream: *mut Stream,
-        data: *mut c_void,
-        format: c_int,
-        read_byte: extern "C" fn(*mut Stream) -> c_int,
-        read: extern "C" fn(*mut Stream, *mut c_char, c_int),
-        hook: Hook,
-        hook_data: *mut c_void,
-    );
-    fn R_Serialize(object: Sexp, stream: *mut Stream);
-    fn R_Unserialize(stream: *mut Stream) -> Sexp;
-}
-
-impl Stream {
-    fn blank() -> Self {
-        Self {
-            data: std::ptr::null_mut(),
-            rest: [0; 31],
-        }
-    }
+    fn rmpi_serialize(object: Sexp, sink: *mut c_void, write: Transfer, hook: Hook);
+    fn rmpi_unserialize(source: *mut c_void, read: Transfer, hook: Hook) -> Sexp;
 }
 
 /// Where `serialize` writes.
 pub trait Sink {
     /// `bytes` may be a temporary.
-    fn write(&mut self, bytes: &[u8]);
+    unsafe fn write(&mut self, bytes: &[u8]) -> Checked;
 
-    /// Whether to write a mere marker for this environment, pointer or weak reference.
-    fn withhold(&mut self, _object: Sexp) -> bool {
-        false
-    }
+    /// R is about to write, or refer to, this environment, pointer or weak reference.
+    fn meet(&mut self, object: Sexp);
 }
 
-pub fn serialize<S: Sink>(object: Sexp, sink: &mut S) {
-    extern "C" fn write<S: Sink>(stream: *mut Stream, start: *const u8, count: c_int) {
-        // SAFETY: `data` is the pair below.
-        let (sink, floor) = unsafe { &mut *(*stream).data.cast::<(&mut S, StackFloor)>() };
-        // R's serializer recurses with no check of its own.
-        floor.check();
-        match count {
-            // SAFETY: R passes `count` bytes. Most calls are for one word, which is copied inline.
-            4 => sink.write(unsafe { slice::from_raw_parts(start, 4) }),
-            // SAFETY: R passes `count` bytes.
-            1.. => sink.write(unsafe { slice::from_raw_parts(start, count as usize) }),
-            _ => {}
+pub unsafe fn serialize<S: Sink>(object: Sexp, sink: &mut S) {
+    unsafe extern "C" fn write<S: Sink>(stream: *const *mut c_void, start: *mut u8, count: c_int) {
+        let (sink, depth) = &mut *(*stream).cast::<(&mut S, Depth)>();
+        or_jump(depth.check_stack());
+        or_jump(match count {
+            // Most calls are for one word, which is copied inline.
+            4 => sink.write(slice::from_raw_parts(start, 4)),
+            1.. => sink.write(slice::from_raw_parts(start, count as usize)),
+            _ => Ok(()),
+        });
+    }
+    unsafe extern "C" fn hook<S: Sink>(object: Sexp, data: *mut c_void) -> Sexp {
+        (*data.cast::<(&mut S, Depth)>()).0.meet(object);
+        Sexp::null()
+    }
+    let mut data = (sink, new_depth());
+    rmpi_serialize(object, (&raw mut data).cast(), write::<S>, hook::<S>);
+}
+
+/// R's reading of a native stream, in which each `PART` stands for the next of the protected
+/// `parts`. The stream must be well formed: R checks little.
+pub unsafe fn unserialize(stream: &[u8], parts: &[Sexp]) -> Sexp {
+    type Source<'a> = (&'a [u8], slice::Iter<'a, Sexp>, Depth);
+    unsafe extern "C" fn read(stream: *const *mut c_void, place: *mut u8, count: c_int) {
+        let (rest, _, depth) = &mut *(*stream).cast::<Source>();
+        or_jump(depth.check_stack());
+        match or_jump(rest.split_off(..count as usize).ok_or(TRUNCATED)) {
+            word @ [_, _, _, _] => place.copy_from_nonoverlapping(word.as_ptr(), 4),
+            bytes => place.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()),
         }
     }
-    extern "C" fn write_byte<S: Sink>(stream: *mut Stream, byte: c_int) {
-        write::<S>(stream, &(byte as u8), 1);
+    unsafe extern "C" fn hook(_name: Sexp, source: *mut c_void) -> Sexp {
+        *or_jump((*source.cast::<Source>()).1.next().ok_or(TRUNCATED))
     }
-    extern "C" fn hook<S: Sink>(object: Sexp, data: *mut c_void) -> Sexp {
-        // SAFETY: R passes the pair below back unread.
-        match unsafe { (*data.cast::<(&mut S, StackFloor)>()).0.withhold(object) } {
-            // R insists on a name, but the order of the markers says enough.
-            true => string_vector(c""),
-            false => Sexp::null(),
-        }
-    }
-    let mut data = (sink, StackFloor::get());
-    let sink = (&raw mut data).cast();
-    let (stream, hook) = (&mut Stream::blank(), Some(hook::<S> as _));
-    // SAFETY: the callbacks are instantiated for the type of the sink, which outlives the stream.
-    unsafe {
-        let (write_byte, write) = (write_byte::<S>, write::<S>);
-        R_InitOutPStream(
-            stream,
-            sink,
-            NATIVE_FORMAT,
-            3,
-            write_byte,
-            write,
-            hook,
-            sink,
-        );
-        R_Serialize(object, stream);
-    }
+    let mut source: Source = (stream, parts.iter(), new_depth());
+    rmpi_unserialize((&raw mut source).cast(), read, hook)
 }
 
-/// In a stream for `unserialize` or `assemble`, the item that stands for the next of the `parts`.
-pub const PART: [i32; 3] = [format::PERSISTENT, 0, 0];
-
-struct Source<'a> {
-    /// The rest of the piece being read, and the piece after it.
-    pieces: [&'a [u8]; 2],
-    parts: &'a [Sexp],
-    floor: StackFloor,
-}
-
-/// R's reading of the stream that the two pieces make up. It must be well formed: R checks little.
-pub fn unserialize(pieces: [&[u8]; 2], parts: &[Sexp]) -> Sexp {
-    extern "C" fn read(stream: *mut Stream, place: *mut c_char, count: c_int) {
-        // SAFETY: `data` is the source below.
-        let Source { pieces, floor, .. } = unsafe { &mut *(*stream).data.cast::<Source>() };
-        // R's unserializer recurses, even along a pairlist, with no check of its own.
-        floor.check();
-        if pieces[0].is_empty() {
-            pieces.swap(0, 1);
-        }
-        let Some((bytes, rest)) = pieces[0].split_at_checked(count as usize) else {
-            damaged(c"R wants more of an item than there is")
-        };
-        pieces[0] = rest;
-        // SAFETY: R has room for `count` bytes.
-        unsafe { place.cast::<u8>().copy_from(bytes.as_ptr(), bytes.len()) }
+/// As `unserialize`, for the words of one short item.
+pub unsafe fn assemble(item: &[&[i32]], parts: &[Sexp]) -> Sexp {
+    let mut stream = [0; 96];
+    stream[..2].copy_from_slice(b"B\n");
+    let words = [2, R_3_5_0, 0].iter().chain(item.iter().copied().flatten());
+    for (place, word) in stream[2..].chunks_exact_mut(4).zip(words) {
+        place.copy_from_slice(&word.to_ne_bytes());
     }
-    extern "C" fn read_byte(stream: *mut Stream) -> c_int {
-        let mut byte = 0;
-        read(stream, &mut byte, 1);
-        byte as u8 as c_int
-    }
-    extern "C" fn hook(_name: Sexp, source: *mut c_void) -> Sexp {
-        // SAFETY: R passes the source below back unread.
-        let parts = unsafe { &mut (*source.cast::<Source>()).parts };
-        let Some((&part, rest)) = parts.split_first() else {
-            damaged(c"R wants more parts than there are")
-        };
-        *parts = rest;
-        part
-    }
-    let mut source = Source {
-        pieces,
-        parts,
-        floor: StackFloor::get(),
-    };
-    let (stream, source) = (&mut Stream::blank(), (&raw mut source).cast());
-    // SAFETY: the callbacks expect a `Source`, which outlives the stream.
-    unsafe {
-        R_InitInPStream(
-            stream,
-            source,
-            ANY_FORMAT,
-            read_byte,
-            read,
-            Some(hook),
-            source,
-        );
-        R_Unserialize(stream)
-    }
-}
-
-/// R's reading of one item whose strings need no translation. The `parts` must be protected.
-pub fn unserialize_item(item: &[u8], parts: &[Sexp]) -> Sexp {
-    // A header of version 2 names no encoding.
-    let mut header = *b"B\n............";
-    header[2..].copy_from_slice([2, format::R_3_5_0, 0].map(i32::to_ne_bytes).as_flattened());
-    unserialize([&header, item], parts)
-}
-
-/// Has R build a value for which its API has no constructor, from the words of a short item.
-pub fn assemble(item: &[&[i32]], parts: &[Sexp]) -> Sexp {
-    let mut words = [[0; 4]; 24];
-    let mut count = 0;
-    for (place, word) in words.iter_mut().zip(item.iter().copied().flatten()) {
-        *place = word.to_ne_bytes();
-        count += 1;
-    }
-    unserialize_item(words[..count].as_flattened(), parts)
+    unserialize(&stream, parts)
 }

@@ -1,10 +1,13 @@
 //! Words, strings and elements from a stream in any of R's three formats.
 
+#![forbid(unsafe_code)]
+
 use super::text;
-use crate::codec::api::*;
-use crate::codec::format::Flags;
-use crate::codec::guard::{damaged, fail};
+use crate::codec::format::*;
+use crate::codec::refusal::{damaged, Checked, TRUNCATED};
 use crate::r::{Kind, Sexp};
+
+const FOREIGN: &str = "the message is not a serialized R object";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Format {
@@ -23,16 +26,6 @@ pub struct Input<'a> {
     unescaped: Vec<u8>,
 }
 
-#[cold]
-pub fn truncated() -> ! {
-    fail(c"the message ends too soon: it is truncated or damaged")
-}
-
-#[cold]
-fn foreign() -> ! {
-    fail(c"the message is not a serialized R object")
-}
-
 impl<'a> Input<'a> {
     pub fn new(stream: &'a [u8], blocks: &'a [(usize, Sexp)]) -> Self {
         Self {
@@ -46,179 +39,206 @@ impl<'a> Input<'a> {
     }
 
     /// Reads the header, and returns the encoding that the writer's unmarked strings have.
-    pub fn header(&mut self) -> Option<&[u8]> {
-        self.format = match self.rest {
-            [b'B', b'\n', ..] => Format::Native,
-            [b'X', b'\n', ..] => Format::Xdr,
-            [b'A', b'\n' | b'\r', ..] => Format::Text,
-            _ => foreign(),
+    pub fn header(&mut self) -> Checked<Option<&[u8]>> {
+        self.format = match self.take(2) {
+            Ok(b"B\n") => Format::Native,
+            Ok(b"X\n") => Format::Xdr,
+            Ok(b"A\n" | b"A\r") => Format::Text,
+            _ => return Err(FOREIGN),
         };
-        self.take(2);
         if self.format == Format::Text {
             self.room_for_items = self.size / 2;
         }
-        let version = self.word();
-        if !matches!(version, 2 | 3) {
-            match version.swap_bytes() {
-                2 | 3 => fail(c"it was written in the byte order of another kind of machine"),
-                _ => foreign(),
+        let version = match self.word()? {
+            version @ (2 | 3) => version,
+            version if matches!(version.swap_bytes(), 2 | 3) => {
+                return Err("it was written in the byte order of another kind of machine")
             }
-        }
-        let (_writer, _oldest_reader) = (self.word(), self.word());
-        if version == 2 {
-            return None;
-        }
-        match self.word() {
-            size @ 0..=63 => Some(self.text(size as usize)),
-            _ => damaged(c"the name of its encoding"),
-        }
-    }
-
-    pub fn finish(&self) {
-        let is_blank = self.format == Format::Text && self.rest.trim_ascii().is_empty();
-        if !(self.rest.is_empty() || is_blank) || !self.blocks.is_empty() {
-            damaged(c"there is more after the end of the object");
-        }
-    }
-
-    #[inline]
-    fn take(&mut self, count: usize) -> &'a [u8] {
-        let Some((bytes, rest)) = self.rest.split_at_checked(count) else {
-            truncated()
+            _ => return Err(FOREIGN),
         };
-        self.rest = rest;
-        bytes
+        let (_writer, _oldest_reader) = (self.word()?, self.word()?);
+        if version == 2 {
+            return Ok(None);
+        }
+        match self.word()? {
+            size @ 0..=63 => self.text(size as usize).map(Some),
+            _ => damaged!("the name of its encoding"),
+        }
+    }
+
+    pub fn finish(&self) -> Checked {
+        let is_blank = self.format == Format::Text && self.rest.trim_ascii().is_empty();
+        match (self.rest.is_empty() || is_blank) && self.blocks.is_empty() {
+            true => Ok(()),
+            false => damaged!("there is more after the end of the object"),
+        }
     }
 
     #[inline]
-    pub fn word(&mut self) -> i32 {
+    fn take(&mut self, count: usize) -> Checked<&'a [u8]> {
+        let (bytes, rest) = self.rest.split_at_checked(count).ok_or(TRUNCATED)?;
+        self.rest = rest;
+        Ok(bytes)
+    }
+
+    #[inline]
+    pub fn word(&mut self) -> Checked<i32> {
         match self.rest.split_first_chunk() {
             Some((&bytes, rest)) if self.format == Format::Native => {
                 self.rest = rest;
-                i32::from_ne_bytes(bytes)
+                Ok(i32::from_ne_bytes(bytes))
             }
             _ => self.portable_word(),
         }
     }
 
-    #[inline(never)]
-    fn portable_word(&mut self) -> i32 {
+    #[cold]
+    fn portable_word(&mut self) -> Checked<i32> {
         if self.format == Format::Text {
             return text::integer(&mut self.rest);
         }
-        let mut bytes = [0; 4];
-        bytes.copy_from_slice(self.take(4));
-        i32::from_be_bytes(bytes)
+        let bytes = self.take(4)?.first_chunk().ok_or(TRUNCATED)?;
+        Ok(i32::from_be_bytes(*bytes))
     }
 
     #[inline]
-    pub fn flags(&mut self) -> Flags {
-        Flags(self.word())
+    pub fn flags(&mut self) -> Checked<Flags> {
+        self.word().map(Flags)
+    }
+
+    /// The flags of the next attribute or variable in a chain, if there is one.
+    #[inline]
+    pub fn named_cell(&mut self) -> Checked<Option<Flags>> {
+        let flags = self.flags()?;
+        match flags.only(HAS_TAG | HAS_ATTRIBUTES) {
+            NIL => Ok(None),
+            word if word == PAIRLIST | HAS_TAG => Ok(Some(flags)),
+            _ => damaged!("something else where an attribute or a variable belongs"),
+        }
+    }
+
+    /// Which of the `count` symbols, environments and pointers so far a reference means, from 0.
+    #[inline]
+    pub fn index(&mut self, reference: Flags, count: usize) -> Checked<usize> {
+        let number = match reference.0 >> 8 {
+            0 => self.word()?,
+            number => number,
+        };
+        match (number as usize).wrapping_sub(1) {
+            index if index < count => Ok(index),
+            _ => damaged!("a reference to nothing"),
+        }
     }
 
     #[inline]
-    pub fn length(&mut self) -> usize {
-        match self.word() {
-            length @ 0.. => length as usize,
+    pub fn length(&mut self) -> Checked<usize> {
+        match self.word()? {
+            length @ 0.. => Ok(length as usize),
             -1 => self.long_length(),
-            _ => damaged(c"a negative length"),
+            _ => damaged!("a negative length"),
         }
     }
 
     #[cold]
-    fn long_length(&mut self) -> usize {
-        let (upper, lower) = (self.word() as u32, self.word() as u32);
+    fn long_length(&mut self) -> Checked<usize> {
+        let (upper, lower) = (self.word()? as u32, self.word()? as u32);
         match usize::try_from(u64::from(upper) << 32 | u64::from(lower)) {
-            Ok(length) if upper < 1 << 20 => length,
-            _ => damaged(c"a length that R does not allow"),
+            Ok(length) if upper < 1 << 20 => Ok(length),
+            _ => damaged!("a length that R does not allow"),
         }
     }
 
     /// Reads the length of something that holds items, if the message has room for them.
     #[inline]
-    pub fn item_count(&mut self) -> usize {
-        let count = self.length();
-        self.claim(count);
-        count
+    pub fn item_count(&mut self) -> Checked<usize> {
+        let count = self.length()?;
+        self.room_for_items = self.room_for_items.checked_sub(count).ok_or(TRUNCATED)?;
+        Ok(count)
     }
 
     #[inline]
-    pub fn claim(&mut self, items: usize) {
-        let Some(room) = self.room_for_items.checked_sub(items) else {
-            truncated()
-        };
-        self.room_for_items = room;
+    pub fn string_flags(&mut self) -> Checked<Flags> {
+        match self.flags()? {
+            flags if flags.code() == STRING => Ok(flags),
+            _ => damaged!("something else where a string belongs"),
+        }
+    }
+
+    /// A length and so much text, or `None` for `NA`.
+    #[inline]
+    pub fn string(&mut self) -> Checked<Option<&[u8]>> {
+        match self.word()? {
+            size @ 0.. => self.text(size as usize).map(Some),
+            -1 => Ok(None),
+            _ => damaged!("a negative length"),
+        }
     }
 
     #[inline]
-    pub fn text(&mut self, size: usize) -> &[u8] {
+    fn text(&mut self, size: usize) -> Checked<&[u8]> {
         if self.format != Format::Text {
             return self.take(size);
         }
-        text::string(&mut self.rest, size, &mut self.unescaped);
-        &self.unescaped
+        text::string(&mut self.rest, size, &mut self.unescaped)?;
+        Ok(&self.unescaped)
     }
 
     /// The vector that the transport has filled with the `count` elements that come next, if any.
     #[inline]
-    pub fn block(&mut self, kind: Kind, count: usize) -> Option<Sexp> {
-        let (&(at, vector), later) = self.blocks.split_first()?;
-        if at != self.size - self.rest.len() {
-            return None;
+    pub fn block(&mut self, kind: Kind, count: usize) -> Checked<Option<Sexp>> {
+        match self.blocks.split_first() {
+            Some((&(at, vector), later)) if at == self.size - self.rest.len() => {
+                if (vector.kind(), vector.len(), self.format) != (kind, count, Format::Native) {
+                    return damaged!("a block does not fit its place");
+                }
+                self.blocks = later;
+                Ok(Some(vector))
+            }
+            _ => Ok(None),
         }
-        if !is_vector_of(vector, kind, count) || self.format != Format::Native {
-            damaged(c"a block does not fit its place");
-        }
-        self.blocks = later;
-        Some(vector)
     }
 
     /// The bytes that `count` elements take in memory, if the message can hold so many.
     #[inline]
-    pub fn size_of(&self, count: usize, width: usize) -> usize {
+    pub fn size_of(&self, kind: Kind, count: usize) -> Checked<usize> {
+        let size = count * kind.width().unwrap_or(0);
         let least = match self.format {
             Format::Text => count * 2,
-            _ => count * width,
+            _ => size,
         };
-        if least > self.rest.len() {
-            truncated();
-        }
-        count * width
+        (least <= self.rest.len()).then_some(size).ok_or(TRUNCATED)
     }
 
     #[inline]
-    pub fn elements(&mut self, kind: Kind, place: &mut [u8]) {
+    pub fn elements(&mut self, kind: Kind, place: &mut [u8]) -> Checked {
+        if self.format != Format::Text {
+            place.copy_from_slice(self.take(place.len())?);
+        }
         match self.format {
-            Format::Native => place.copy_from_slice(self.take(place.len())),
-            _ => self.portable_elements(kind, place),
+            Format::Native => Ok(()),
+            _ => self.convert(kind, place),
         }
     }
 
     #[inline(never)]
-    fn portable_elements(&mut self, kind: Kind, place: &mut [u8]) {
-        fn fill<const N: usize>(place: &mut [u8], mut next: impl FnMut(&[u8; N]) -> [u8; N]) {
-            for element in place.chunks_exact_mut(N) {
-                let mut old = [0; N];
-                old.copy_from_slice(element);
-                element.copy_from_slice(&next(&old));
+    fn convert(&mut self, kind: Kind, place: &mut [u8]) -> Checked {
+        fn fill<const N: usize>(
+            place: &mut [u8],
+            mut next: impl FnMut([u8; N]) -> Checked<[u8; N]>,
+        ) -> Checked {
+            for element in place.as_chunks_mut().0 {
+                *element = next(*element)?;
             }
-        }
-        let is_text = self.format == Format::Text;
-        if !is_text {
-            place.copy_from_slice(self.take(place.len()));
+            Ok(())
         }
         let rest = &mut self.rest;
-        match (kind, is_text) {
-            (Kind::RAW, false) => {}
-            (Kind::RAW, true) => fill(place, |_| [text::byte(rest)]),
-            (Kind::LOGICAL | Kind::INTEGER, false) => {
-                fill(place, |&bytes| u32::from_be_bytes(bytes).to_ne_bytes());
-            }
-            (Kind::LOGICAL | Kind::INTEGER, true) => {
-                fill(place, |_| text::integer(rest).to_ne_bytes());
-            }
-            (_, false) => fill(place, |&bytes| u64::from_be_bytes(bytes).to_ne_bytes()),
-            (_, true) => fill(place, |_| text::double(rest).to_ne_bytes()),
+        match (kind.width(), self.format == Format::Text) {
+            (Some(1), false) => Ok(()),
+            (Some(1), true) => fill(place, |_| Ok([text::byte(rest)?])),
+            (Some(4), false) => fill(place, |bytes| Ok(u32::from_be_bytes(bytes).to_ne_bytes())),
+            (Some(4), true) => fill(place, |_| Ok(text::integer(rest)?.to_ne_bytes())),
+            (_, false) => fill(place, |bytes| Ok(u64::from_be_bytes(bytes).to_ne_bytes())),
+            (_, true) => fill(place, |_| Ok(text::double(rest)?.to_ne_bytes())),
         }
     }
 }

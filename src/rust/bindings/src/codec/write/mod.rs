@@ -1,205 +1,174 @@
-//! Writing an object directly, item by item.
-//!
-//! A method returns `None` on meeting something that only R's serializer can write.
+//! Writing plain data item by item, with a gap wherever R's serializer has to write.
 
-mod compiled;
-mod environments;
-mod fallback;
-mod skeleton;
+mod splice;
 mod vectors;
-
-use std::cell::Cell;
-use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::api::*;
 use super::format::*;
-use super::guard::{guarded, Depth};
+use super::guard::{guarded, new_depth};
+use super::kept::Kept;
 use super::output::Output;
-use super::read::Outline;
-use super::Block;
+use super::refusal::{Checked, Depth};
+use super::Encoded;
 use crate::error::Result;
 use crate::r::Sexp;
 
-pub use skeleton::Skeleton;
-
 const ACTION: &str = "serialize the object";
 
-/// A block and the vector in which it lies.
-pub struct Loan {
-    pub block: Block,
-    pub lender: Sexp,
+/// A value that is left to R, and its offset in the skeleton.
+struct Gap {
+    at: usize,
+    value: Sexp,
 }
 
-/// The number of each symbol, environment and pointer written so far.
-type References = FxHashMap<Sexp, i32>;
-
-thread_local! {
-    static SPARE_REFERENCES: Cell<Option<References>> = const { Cell::new(None) };
-}
-
-#[derive(Default)]
+/// Its methods run only inside `guarded`, own nothing, and get only parts of the protected object.
 struct Writer {
-    out: Output,
-    loans: Vec<Loan>,
-    references: References,
+    encoded: Encoded,
+    gaps: Vec<Gap>,
+    /// Of the symbols before the first gap. From there on, only R knows the numbers.
+    symbol_numbers: FxHashMap<Sexp, i32>,
     depth: Depth,
     recent_strings: Vec<vectors::Written>,
-    /// Those being replayed, which the cache may drop meanwhile.
-    outlines: Vec<Rc<Outline>>,
 }
 
-pub fn write(object: Sexp) -> Result<(Skeleton, Vec<Loan>)> {
+pub fn write(object: Sexp) -> Result<Encoded> {
+    let spare_numbers = &Kept::get().symbol_numbers;
     let mut writer = Writer {
-        out: Skeleton::spare_output(),
-        references: SPARE_REFERENCES.take().unwrap_or_default(),
-        ..Writer::default()
+        encoded: Encoded::new(),
+        gaps: Vec::new(),
+        symbol_numbers: spare_numbers.take(),
+        depth: Depth::default(),
+        recent_strings: Vec::new(),
     };
-    let written = guarded(ACTION, || {
-        writer.out.header(native_encoding());
-        writer.item(object)
-    })?;
-    // Clearing a large table would slow every later small message.
-    if writer.references.capacity() <= 4096 {
-        writer.references.clear();
-        SPARE_REFERENCES.set(Some(writer.references));
+    // SAFETY: the writer owns all that the body uses.
+    unsafe {
+        guarded(ACTION, || {
+            writer.depth = new_depth();
+            writer.out().header(rmpi_r_version(), native_encoding())?;
+            writer.item(object)
+        })?;
     }
-    let (out, loans) = match written {
-        Some(()) => (writer.out, writer.loans),
-        None => fallback::write(object, writer.out)?,
+    let encoded = match writer.gaps.is_empty() {
+        true => writer.encoded,
+        false => splice::fill(writer.encoded, &writer.gaps, &writer.symbol_numbers)?,
     };
-    Ok((Skeleton::new(out), loans))
+    // Clearing a large table would slow every later small message.
+    if writer.symbol_numbers.capacity() <= 4096 {
+        writer.symbol_numbers.clear();
+        spare_numbers.set(writer.symbol_numbers);
+    }
+    Ok(encoded)
 }
 
 impl Writer {
-    fn item(&mut self, x: Sexp) -> Option<()> {
+    #[inline]
+    fn out(&mut self) -> &mut Output {
+        &mut self.encoded.skeleton
+    }
+
+    fn item(&mut self, x: Sexp) -> Checked {
         if x.is_null() {
-            self.out.word(NIL);
-            return Some(());
+            return self.out().word(NIL);
         }
-        let (flags, is_altrep) = flags_of(x);
+        // SAFETY: any value has flags.
+        let (flags, is_altrep) = unsafe { flags_of(x) };
         if flags.code() == SYMBOL {
             return self.symbol(x);
         }
-        self.depth.enter();
+        self.depth.enter()?;
         match flags.code() {
             _ if is_altrep => self.altrep(x, flags)?,
             LOGICALS | INTEGERS | DOUBLES | COMPLEXES | RAWS | STRINGS | LIST | EXPRESSIONS => {
                 self.elements(x, flags)?;
                 self.attributes(x, flags)?;
             }
-            PAIRLIST | CALL | DOTS => self.cells(x, flags)?,
+            PAIRLIST | CALL => self.cells(x, flags)?,
             CLOSURE => self.closure(x, flags)?,
-            ENVIRONMENT => self.environment(x, flags)?,
-            PROMISE => self.promise(x, flags)?,
-            BYTECODE | SPECIAL | BUILTIN => self.compiled(x)?,
-            POINTER | WEAK_REFERENCE => self.pointer(x, flags)?,
             OBJECT => {
-                self.out.word(flags.0);
+                self.out().word(flags.0)?;
                 self.attributes(x, flags)?;
             }
-            STRING => self.out.string(x),
-            _ => return None,
+            _ if x == R_GlobalEnv => self.out().word(GLOBAL_ENVIRONMENT)?,
+            _ => self.leave_to_r(x),
         }
         self.depth.leave();
-        Some(())
+        Ok(())
     }
 
-    /// Writes a reference to `x` if it was written before, and otherwise gives it a number.
-    #[inline]
-    fn repeated(&mut self, x: Sexp) -> bool {
-        let next = self.references.len() as i32 + 1;
-        let index = *self.references.entry(x).or_insert(next);
-        if index != next {
-            self.out.reference(index);
-        }
-        index != next
+    #[inline(never)]
+    fn leave_to_r(&mut self, value: Sexp) {
+        let at = self.out().len();
+        self.gaps.push(Gap { at, value });
     }
 
-    fn symbol(&mut self, x: Sexp) -> Option<()> {
+    fn symbol(&mut self, x: Sexp) -> Checked {
         if x == R_MissingArg {
-            self.out.word(MISSING_ARGUMENT);
-        } else if !self.repeated(x) {
-            let name = PRINTNAME(x);
-            // R's other markers are symbols without a name.
-            if code_of(name) != STRING || length(name) == 0 {
-                return None;
-            }
-            self.out.word(SYMBOL);
-            self.out.string(name);
+            return self.out().word(MISSING_ARGUMENT);
         }
-        Some(())
+        if let Some(&number) = self.symbol_numbers.get(&x) {
+            return self.out().reference(number);
+        }
+        // SAFETY: `x` is a symbol.
+        let name = unsafe { PRINTNAME(x) };
+        // R's other markers are symbols without a name.
+        if !self.gaps.is_empty() || name.len() == 0 {
+            self.leave_to_r(x);
+            return Ok(());
+        }
+        let number = self.symbol_numbers.len() as i32 + 1;
+        self.symbol_numbers.insert(x, number);
+        self.out().word(SYMBOL)?;
+        self.string(name)
     }
 
     #[inline]
-    fn attributes(&mut self, x: Sexp, flags: Flags) -> Option<()> {
+    fn attributes(&mut self, x: Sexp, flags: Flags) -> Checked {
         match flags.has(HAS_ATTRIBUTES) {
             true => self.attribute_list(x),
-            false => Some(()),
+            false => Ok(()),
         }
     }
 
-    fn attribute_list(&mut self, x: Sexp) -> Option<()> {
-        each_attribute(x, |name, value| {
-            self.out.word(PAIRLIST | HAS_TAG);
+    fn attribute_list(&mut self, x: Sexp) -> Checked {
+        let write = |name, value| {
+            self.out().word(PAIRLIST | HAS_TAG)?;
             self.symbol(name)?;
             self.item(value)
-        })?;
-        self.out.word(NIL);
-        Some(())
+        };
+        // SAFETY: `x` is neither a symbol nor a string, so it can have attributes.
+        unsafe { each_attribute(x, write) }?;
+        self.out().word(NIL)
     }
 
-    fn cells(&mut self, mut cell: Sexp, mut flags: Flags) -> Option<()> {
-        loop {
-            let tag = TAG(cell);
-            self.out.word(flags.0 | tag_bit(tag));
+    fn cells(&mut self, mut cell: Sexp, mut flags: Flags) -> Checked {
+        while matches!(flags.code(), PAIRLIST | CALL) {
+            // SAFETY: by its flags, `cell` is one.
+            let (tag, value, next) = unsafe { (TAG(cell), CAR(cell), CDR(cell)) };
+            let tag_bit = if tag.is_null() { 0 } else { HAS_TAG };
+            self.out().word(flags.0 | tag_bit)?;
             self.attributes(cell, flags)?;
             if !tag.is_null() {
                 self.item(tag)?;
             }
-            self.item(CAR(cell))?;
-            cell = CDR(cell);
-            if cell.is_null() {
-                self.out.word(NIL);
-                return Some(());
+            self.item(value)?;
+            if next.is_null() {
+                return self.out().word(NIL);
             }
-            (flags, _) = flags_of(cell);
-            if !matches!(flags.code(), PAIRLIST | CALL | DOTS) {
-                return self.item(cell);
-            }
+            // SAFETY: any value has flags.
+            (cell, flags) = (next, unsafe { flags_of(next) }.0);
         }
+        self.item(cell)
     }
 
     #[inline(never)]
-    fn closure(&mut self, x: Sexp, flags: Flags) -> Option<()> {
-        self.out.word(flags.0 | HAS_TAG);
+    fn closure(&mut self, x: Sexp, flags: Flags) -> Checked {
+        self.out().word(flags.0 | HAS_TAG)?;
         self.attributes(x, flags)?;
-        let [environment, formals, body] = closure_parts(x);
-        self.item(environment)?;
-        self.item(formals)?;
-        self.item(body)
-    }
-
-    /// As with R's serializer, an address does not travel, nor does what a weak reference holds.
-    #[inline(never)]
-    fn pointer(&mut self, x: Sexp, flags: Flags) -> Option<()> {
-        if self.repeated(x) {
-            return Some(());
-        }
-        self.out.word(flags.0);
-        if flags.code() == POINTER {
-            self.item(R_ExternalPtrProtected(x))?;
-            self.item(R_ExternalPtrTag(x))?;
-        }
-        self.attributes(x, flags)
-    }
-}
-
-fn tag_bit(tag: Sexp) -> i32 {
-    if tag.is_null() {
-        0
-    } else {
-        HAS_TAG
+        let mut parts = [x; 3];
+        // SAFETY: `x` is a closure.
+        unsafe { rmpi_closure_parts(x, &mut parts) };
+        parts.into_iter().try_for_each(|part| self.item(part))
     }
 }

@@ -1,10 +1,15 @@
 //! Writing vectors, in their plain and their ALTREP forms.
 
-use super::{Loan, Writer};
-use crate::codec::altrep::{sequence_in, Class};
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::Writer;
+use crate::codec::altrep::{is_plain, sequence_in, Class};
 use crate::codec::api::*;
 use crate::codec::format::*;
-use crate::codec::{Block, SMALLEST_BLOCK};
+use crate::codec::refusal::Checked;
+use crate::codec::SMALLEST_BLOCK;
 use crate::r::{Kind, Sexp};
 
 /// Up to this length, a sequence's elements take less room than its compact form.
@@ -16,139 +21,166 @@ const MANY_STRINGS: usize = 256;
 const MOST_REMEMBERED: usize = 8192;
 
 /// Where a string was last written.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Written {
-    address: usize,
+    string: Sexp,
     start: usize,
     size: usize,
 }
 
 impl Writer {
-    /// Writes `flags`, and then the length and the elements of `vector`.
+    /// Writes `flags`, and then the length and the elements of `vector`, which is not ALTREP.
     #[inline]
-    pub(super) fn elements(&mut self, vector: Sexp, flags: Flags) -> Option<()> {
-        let kind = Kind(flags.code() as _);
+    pub(super) fn elements(&mut self, vector: Sexp, flags: Flags) -> Checked {
+        // SAFETY: it is a vector.
+        let (kind, count) = (Kind(flags.code() as _), unsafe { XLENGTH(vector) } as usize);
+        self.out().vector(flags.0, count)?;
         if let Some(width) = kind.width() {
-            let count = length(vector);
-            let bytes = bytes_of(vector, count * width)?;
-            self.out.vector(flags.0, count);
-            if bytes.len() < SMALLEST_BLOCK {
-                self.out.bytes(bytes);
-            } else {
-                self.lend(vector, kind, bytes);
+            // SAFETY: it has so many bytes, and keeps them alive.
+            unsafe {
+                let bytes = &*elements_of(vector, count * width);
+                if bytes.len() < SMALLEST_BLOCK {
+                    return self.out().bytes(bytes);
+                }
+                self.encoded.lend(vector, bytes);
             }
-            return Some(());
+            return Ok(());
         }
-        let items = items_of(vector)?;
-        self.out.vector(flags.0, items.len());
-        if kind == Kind::STRING {
-            self.strings(items);
-            return Some(());
+        // SAFETY: the other vectors hold R values.
+        let items = unsafe { &*elements_of::<Sexp>(vector, count) };
+        match kind {
+            Kind::STRING => self.strings(items),
+            _ => items.iter().try_for_each(|&item| self.item(item)),
         }
-        items.iter().try_for_each(|&item| self.item(item))
+    }
+
+    /// An element of a string vector, or the name of a symbol.
+    #[inline]
+    pub(super) fn string(&mut self, string: Sexp) -> Checked {
+        // SAFETY: it is such an element.
+        let (text, mark) = unsafe {
+            match text_of(string) {
+                _ if string == R_NaString => return self.out().words([STRING, -1]),
+                text if text.is_ascii() => (text, IS_ASCII),
+                text => (text, ENCODING_MARKS[Rf_getCharCE(string) as usize % 4]),
+            }
+        };
+        self.out().words([STRING | mark, text.len() as i32])?;
+        self.out().bytes(text)
     }
 
     #[inline(never)]
-    fn lend(&mut self, lender: Sexp, kind: Kind, bytes: &[u8]) {
-        let at = self.out.len();
-        let block = Block { at, kind, bytes };
-        self.loans.push(Loan { block, lender });
-    }
-
-    #[inline(never)]
-    fn strings(&mut self, strings: &[Sexp]) {
+    fn strings(&mut self, strings: &[Sexp]) -> Checked {
         if strings.len() < MANY_STRINGS {
-            return strings.iter().for_each(|&string| self.out.string(string));
+            return strings.iter().try_for_each(|&string| self.string(string));
         }
         // R keeps one copy of each string, so equal addresses mean equal bytes.
         let places = strings.len().min(MOST_REMEMBERED).next_power_of_two();
         if self.recent_strings.len() < places {
-            self.recent_strings.clear();
-            self.recent_strings.resize(places, Written::default());
+            let (string, start, size) = (Sexp::null(), 0, 0);
+            self.recent_strings = vec![
+                Written {
+                    string,
+                    start,
+                    size
+                };
+                places
+            ];
         }
-        let shift = 64 - self.recent_strings.len().ilog2();
+        let mask = self.recent_strings.len() - 1;
         for &string in strings {
-            let address = address(string);
-            let place = (address as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> shift;
-            let (place, recent) = (place as usize, &mut self.recent_strings);
+            let place = FxBuildHasher.hash_one(string) as usize & mask;
             // Each string has two possible places, so that two which share one can both stay.
-            let found = [recent[place], recent[place ^ 1]];
-            let written = found[usize::from(found[0].address != address)];
-            if written.address == address {
-                self.out.repeat(written.start, written.size);
+            let found = [self.recent_strings[place], self.recent_strings[place ^ 1]];
+            let written = found[usize::from(found[0].string != string)];
+            if written.string == string {
+                self.out().repeat(written.start, written.size)?;
             } else {
-                let start = self.out.len();
-                self.out.string(string);
-                let size = self.out.len() - start;
-                if found[0].address != 0 {
-                    recent[place ^ 1] = found[0];
+                let start = self.out().len();
+                self.string(string)?;
+                let size = self.out().len() - start;
+                if found[0].size != 0 {
+                    self.recent_strings[place ^ 1] = found[0];
                 }
-                recent[place] = Written {
-                    address,
+                self.recent_strings[place] = Written {
+                    string,
                     start,
                     size,
                 };
             }
         }
+        Ok(())
     }
 
     /// Only the classes of base R: the others alone know their state.
     #[inline(never)]
-    pub(super) fn altrep(&mut self, x: Sexp, flags: Flags) -> Option<()> {
-        let (first, second) = (R_altrep_data1(x), R_altrep_data2(x));
-        let is_plain = |vector: Sexp| code_of(vector) == flags.code() && !vector.is_altrep();
-        let class = Class::of(x)?;
-        let is_short = length(x) <= SHORT_WRAPPER;
-        match class {
-            Class::Sequence if length(x) <= SHORT_SEQUENCE => self.short_sequence(x, flags),
-            Class::DeferredStrings if first.is_null() && is_plain(second) => {
+    pub(super) fn altrep(&mut self, x: Sexp, flags: Flags) -> Checked {
+        // SAFETY: `x` is an ALTREP vector.
+        let (names, first, second) = unsafe {
+            let names = [rmpi_altrep_name(x), rmpi_altrep_package(x)];
+            (names, R_altrep_data1(x), R_altrep_data2(x))
+        };
+        // SAFETY: the names are symbols, and any value may be tried as a sequence.
+        let (class, sequence) = unsafe { (Class::named(names[0], names[1]), sequence_in(first)) };
+        let is_contents = |vector: Sexp| code_of(vector) == flags.code() && !vector.is_altrep();
+        match (class, sequence) {
+            (Some(Class::Sequence), Some(sequence)) if x.len() <= SHORT_SEQUENCE => {
+                self.short_sequence(sequence, flags)?;
+            }
+            (Some(Class::DeferredStrings), _) if first.is_null() && is_contents(second) => {
                 self.elements(second, flags)?;
             }
-            Class::Wrapper if is_plain(first) && (is_short || knows_nothing(second)) => {
+            (Some(Class::Wrapper), _)
+                if is_contents(first) && (x.len() <= SHORT_WRAPPER || knows_nothing(second)) =>
+            {
                 self.elements(first, flags)?;
             }
+            (Some(Class::Wrapper), _) if code_of(first) == flags.code() => {
+                return self.compact(x, flags, names, &[first, second]);
+            }
+            (Some(Class::Sequence), Some(_)) => return self.compact(x, flags, names, &[first]),
+            (Some(Class::DeferredStrings), _) if code_of(first) == PAIRLIST => {
+                return self.compact(x, flags, names, &[first]);
+            }
             _ => {
-                self.altrep_class(x, flags)?;
-                if class == Class::Wrapper {
-                    (code_of(first) == flags.code()).then_some(())?;
-                    self.out.word(PAIRLIST);
-                    self.item(first)?;
-                    self.item(second)?;
-                } else {
-                    let is_known = sequence_in(first).is_some() || code_of(first) == PAIRLIST;
-                    is_known.then_some(())?;
-                    self.item(first)?;
-                }
-                return self.attribute_list(x);
+                self.leave_to_r(x);
+                return Ok(());
             }
         }
         self.attributes(x, flags)
     }
 
-    fn altrep_class(&mut self, x: Sexp, flags: Flags) -> Option<()> {
-        self.out.word(ALTREP | flags.0 & (IS_OBJECT | IS_S4));
-        for name in [rmpi_altrep_name(x), rmpi_altrep_package(x)] {
-            self.out.word(PAIRLIST);
+    /// `state` is one value, or the two halves of a pair.
+    fn compact(&mut self, x: Sexp, flags: Flags, names: [Sexp; 2], state: &[Sexp]) -> Checked {
+        self.out()
+            .word(ALTREP_ITEM | flags.0 & (IS_OBJECT | IS_S4))?;
+        for name in names {
+            self.out().word(PAIRLIST)?;
             self.symbol(name)?;
         }
-        self.out.words([PAIRLIST, INTEGERS, 1, flags.code(), NIL]);
-        Some(())
+        self.out()
+            .words([PAIRLIST, INTEGERS, 1, flags.code(), NIL])?;
+        if state.len() == 2 {
+            self.out().word(PAIRLIST)?;
+        }
+        state.iter().try_for_each(|&part| self.item(part))?;
+        self.attribute_list(x)
     }
 
-    fn short_sequence(&mut self, x: Sexp, flags: Flags) {
-        self.out.vector(flags.0, length(x));
-        for index in 0..XLENGTH(x) {
-            match flags.code() {
-                INTEGERS => self.out.word(INTEGER_ELT(x, index)),
-                _ => self.out.bytes(&REAL_ELT(x, index).to_ne_bytes()),
-            }
-        }
+    fn short_sequence(&mut self, [count, first, step]: [f64; 3], flags: Flags) -> Checked {
+        self.out().vector(flags.0, count as usize)?;
+        let mut numbers = (0..count as u32).map(|index| first + f64::from(index) * step);
+        numbers.try_for_each(|number| match flags.code() {
+            INTEGERS => self.out().word(number as i32),
+            _ => self.out().bytes(&number.to_ne_bytes()),
+        })
     }
 }
 
 /// Whether a wrapper records neither an order nor the absence of `NA`.
 fn knows_nothing(facts: Sexp) -> bool {
     const UNKNOWN_ORDER: i32 = i32::MIN;
-    is_vector_of(facts, Kind::INTEGER, 2)
-        && (INTEGER_ELT(facts, 0), INTEGER_ELT(facts, 1)) == (UNKNOWN_ORDER, 0)
+    // SAFETY: it is a plain vector of two integers.
+    is_plain(facts, Kind::INTEGER, 2)
+        && unsafe { *elements_of::<i32>(facts, 2) == [UNKNOWN_ORDER, 0] }
 }
