@@ -32,6 +32,8 @@ test_that("a large vector is lent wherever it lies, by either writer", {
     argument = eval(quote(keeper(data)), list(keeper = keeper, data = large), globalenv()),
     dots = eval(quote(keeper(1, data)), list(keeper = keeper, data = large), globalenv())
   )
+  # The API of this one version has no way to look into a promise.
+  if (getRversion()[1L, 1:2] == "4.5") holders[c("argument", "dots")] <- NULL
   for (name in names(holders)) {
     for (x in list(holders[[name]], list(holders[[name]], countdown(3L)))) {
       expect_lt(copied(x), 5000, label = name)
@@ -52,6 +54,14 @@ test_that("every type of plain vector can be a block", {
     expect_identical(rs_encode_pieces(object, NULL)$blocks, x[1:5])
     expect_identical(copy_by_pieces(object)[1:6], x)
   }
+})
+
+test_that("blocks keep their places before, inside and after what R's serializer writes", {
+  blocks <- lapply(1:5, function(i) rep(i / 2, 9000))
+  holder <- function(block) list2env(list(data = block), parent = emptyenv())
+  x <- list(blocks[[1L]], holder(blocks[[2L]]), blocks[[3L]], holder(blocks[[4L]]), blocks[[5L]])
+  expect_identical(rs_encode_pieces(x, NULL)$blocks, blocks)
+  expect_identical(rs_encode(x), serialize(x, NULL, xdr = FALSE))
 })
 
 test_that("a block becomes part of the result without a copy", {

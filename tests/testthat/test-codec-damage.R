@@ -154,6 +154,34 @@ test_that("the state of one of base R's ALTREP classes is checked before R sees 
   for (item in damaged) expect_match(conditionMessage(outcome(stream_of(item))), "ALTREP")
 })
 
+test_that("what R's unserializer builds is checked as plain data is", {
+  attribute <- function(name, ...) c(words(1026), symbol_item(name), words(..., 254))
+  in_environment <- function(item) {
+    stream_of(words(4, 0, 242, 1026), symbol_item("x"), item, words(254, 254, 254))
+  }
+  inspector <- c(words(238, 2), symbol_item("inspector"), words(2), symbol_item("Rmpi.rs"))
+  items <- list(
+    "do not fit" = c(words(13 + 512, 1, 7), attribute("dim", 13, 1, 1000)),
+    "do not fit" = c(words(6 + 768), attribute("class", 13, 1, 1), words(254, 254)),
+    "ALTREP" = compact("mmap_integer", 13, words(254)),
+    "ALTREP" = c(inspector, words(2, 13, 1, 24, 254, 254, 254)),
+    "primitive" = c(words(8, 4), charToRaw("none")),
+    "no end" = words(2, 254, 13, 0),
+    "no symbol" = words(1026, 13, 0, 254, 254),
+    "no known type" = words(252),
+    "of a function" = words(1027, 13, 0, 254, 254),
+    "of a function" = words(1027, 253, 2, 254, 254, 254),
+    "of a function" = words(5, 252, 254),
+    "the parent" = words(4, 0, 254, 254, 254, 254),
+    "its own ancestor" = words(4, 0, 4, 0, 3 * 256 + 255, rep(254, 6)),
+    "a count" = words(4, 0, 242, 254, 19, 0, 254)
+  )
+  expect_identical(rs_decode(in_environment(words(13, 1, 7)))$x, 7L)
+  for (index in seq_along(items)) {
+    expect_match(conditionMessage(outcome(in_environment(items[[index]]))), names(items)[index])
+  }
+})
+
 test_that("a compact attribute is not spelt out in order to check it", {
   sequence <- compact("compact_intseq", 13, c(words(14, 3), writeBin(c(2e9, 1, 1), raw())))
   items <- list(

@@ -38,9 +38,24 @@ test_that("ordinary values never need R's serializer for the whole object", {
   # Only the codec's own writer spells a short sequence out.
   is_direct <- function(x) identical(tail(rs_encode(list(x, 7:8)), 8L), writeBin(7:8, raw()))
   values <- c(specimens(), stats::lm, list(standalone(glm(am ~ wt, binomial, mtcars))))
-  with_environments <- c("formula", "source", "compiled_source", "counter", "child", "child_frame")
-  if (getRversion() >= "4.6") values <- specimens()[setdiff(names(specimens()), with_environments)]
   expect_identical(unname(which(!vapply(values, is_direct, NA))), integer())
+})
+
+test_that("plain data shares its symbols with what R's serializer writes around it", {
+  env <- list2env(list(before = quote(inside), inside = quote(after)), parent = emptyenv())
+  other <- list2env(list(after = quote(before), last = env), parent = env)
+  x <- list(quote(before), env, quote(inside(after, after)), other, quote(last(before)), env)
+  expect_identical(rs_encode(x), serialize(x, NULL, xdr = FALSE))
+  expect_survives(x, "symbols between environments")
+})
+
+test_that("a vector inside an environment can refer to that environment", {
+  env <- new.env(parent = emptyenv())
+  env$small <- structure(1:2 / 2, home = env)
+  env$block <- structure(runif(9000), home = env)
+  env$compact <- .Internal(wrap_meta(structure(runif(9000), home = env), 1L, 1L))
+  copy <- rs_copy_object(env)
+  for (name in ls(env)) expect_true(identical(attr(copy[[name]], "home"), copy), label = name)
 })
 
 test_that("many strings survive, whether or not they repeat", {
@@ -59,6 +74,19 @@ test_that("strings from a writer with another native encoding are translated", {
   expect_identical(rs_copy_object(marked(c(0xc3, 0xa9), "unknown")), "\u00e9")
   expect_identical(Encoding(rs_copy_object(marked(c(0xc3, 0xa9), "unknown"))), "unknown")
   expect_identical(charToRaw(rs_copy_object(marked(0xff, "unknown"))), as.raw(0xff))
+})
+
+test_that("variables are found by names that are not ASCII, translated or not", {
+  skip_if_not(l10n_info()[["UTF-8"]])
+  values <- as.list(1:40)
+  names(values) <- paste0("\u00e9", strrep("\u00fc", 1:40))
+  env <- list2env(values, parent = emptyenv())
+  expect_identical(as.list(rs_copy_object(env)), as.list(env))
+  # Read as Latin-1, each byte of a name becomes a character.
+  stream <- gsub("\n32777\n", "\n9\n", rawToChar(serialize(env, NULL, ascii = TRUE)))
+  copy <- rs_decode(charToRaw(sub("5\nUTF-8", "10\nISO-8859-1", stream)))
+  names(values) <- iconv(names(values), "latin1", "UTF-8", mark = FALSE)
+  expect_identical(unname(mget(names(values), copy)), unname(values))
 })
 
 test_that("compact sequences and deferred strings are not expanded", {
