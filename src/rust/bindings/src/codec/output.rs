@@ -54,7 +54,7 @@ impl Output {
     }
 
     /// The flags and the length with which a vector starts.
-    #[inline]
+    #[inline(always)]
     pub fn vector(&mut self, flags: i32, length: usize) -> Checked {
         match i32::try_from(length) {
             Ok(length) => self.words([flags, length]),

@@ -211,11 +211,10 @@ impl<'a> Input<'a> {
 
     #[inline]
     pub fn elements(&mut self, kind: Kind, place: &mut [u8]) -> Checked {
-        if self.format != Format::Text {
-            place.copy_from_slice(self.take(place.len())?);
-        }
         match self.format {
-            Format::Native => Ok(()),
+            Format::Native => self
+                .take(place.len())
+                .map(|bytes| place.copy_from_slice(bytes)),
             _ => self.convert(kind, place),
         }
     }
@@ -230,6 +229,9 @@ impl<'a> Input<'a> {
                 *element = next(*element)?;
             }
             Ok(())
+        }
+        if self.format == Format::Xdr {
+            place.copy_from_slice(self.take(place.len())?);
         }
         let rest = &mut self.rest;
         match (kind.width(), self.format == Format::Text) {

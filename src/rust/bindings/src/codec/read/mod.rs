@@ -69,7 +69,7 @@ pub fn read(stream: &[u8], blocks: &[(usize, Sexp)]) -> Result<Sexp> {
 }
 
 impl Reader<'_> {
-    #[inline]
+    #[inline(always)]
     fn item(&mut self) -> Checked<Sexp> {
         let flags = self.input.flags()?;
         match flags.code() {
