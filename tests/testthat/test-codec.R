@@ -135,7 +135,7 @@ test_that("namespaces and attached packages travel by name", {
   expect_lt(length(suppressWarnings(rs_encode(places))), 200)
 })
 
-test_that("cached bytecode is never mistaken for other bytecode", {
+test_that("bytecode arrives with its own constants and source references on every trip", {
   for (i in 1:40) {
     code <- bquote(function() c(.(i), .(i:50), quote(.(as.name(i)))))
     f <- compiler::cmpfun(eval(code, baseenv()))

@@ -91,7 +91,7 @@ message_rounds <- list(
 )
 
 apply_round <- function(round) {
-  # A new function each time, of 100 texts: the cache of bytecode keeps each text up to its limit.
+  # A new function each time, of 100 texts.
   round <- round %% 100L
   task <- eval(bquote(function(i) i + .(round)), globalenv())
   if (round %% 10L == 1L) task <- compiler::cmpfun(task)
