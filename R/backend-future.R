@@ -19,7 +19,7 @@ is_future_resolved <- function(x, ...) {
   node <- attr(x, "mpi_node")
   post <- post_of(node)
   # As long as future waits on a socket.
-  while (node$rank %in% rs_debtors(post$comm)) if (!collect_mail(post, 0.01)) return(FALSE)
+  while (node$rank %in% rs_owing_workers(post$comm)) if (!collect_mail(post, 0.01)) return(FALSE)
   future::result(x)
   NextMethod()
 }

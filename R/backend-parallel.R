@@ -1,4 +1,4 @@
-# The workers as a cluster of the parallel package. A call to a node is an order like any other.
+# The workers as a cluster of the parallel package. A call to a node is a command like any other.
 
 #' The Workers as a Cluster of the parallel Package
 #'
@@ -52,12 +52,12 @@ mpi.makeCluster <- function(n = NULL, comm = 1) {
   structure(lapply(seq_len(n), node), class = c("mpi_cluster", "cluster"))
 }
 
-# What all nodes of one pool share. By rank: `is_due` says that a result has yet to arrive, `mail`
-# has those that have, and `is_stale` says that the wait for them was interrupted.
+# What all nodes of one pool share. By rank: `mail` has the results that have arrived, and
+# `is_stale` says that the wait for them was interrupted.
 post_office <- function(size, comm, closes_pool) {
   list2env(parent = emptyenv(), list(
-    comm = comm, closes_pool = closes_pool, open_nodes = NULL, is_due = logical(size),
-    is_stale = logical(size), mail = vector("list", size)
+    comm = comm, closes_pool = closes_pool, open_nodes = NULL, is_stale = logical(size),
+    mail = vector("list", size)
   ))
 }
 
@@ -77,25 +77,21 @@ post_of <- function(node) {
 
 post_call <- function(post, rank, call) {
   # A worker owes one reply at a time.
-  if (post$is_due[rank] && !rank %in% rs_debtors(post$comm)) post$is_due[rank] <- FALSE
-  while (post$is_due[rank]) collect_mail(post, Inf)
+  while (any(rank == (owing <- .Call(wrap__rs_owing_workers, post$comm)))) collect_mail(post, Inf)
   if (post$is_stale[rank]) post$mail[rank] <- list(NULL)
   post$is_stale[rank] <- FALSE
-  if (!any(post$is_due)) .Call(wrap__rs_begin_call, post$comm)
-  post$is_due[rank] <- TRUE
-  .Call(wrap__rs_order, list("node", call), rank, TRUE, post$comm)
+  if (!length(owing)) .Call(wrap__rs_begin_call, post$comm)
+  .Call(wrap__rs_give_command, "ask", list("run_node_call", call), rank, post$comm)
 }
 
 # Returns whether a reply came within `patience` seconds.
 collect_mail <- function(post, patience) {
   # After an interrupt, the next call to a node must not get the result of the last.
-  on.exit(post$is_stale <- post$is_due | lengths(post$mail) > 0L)
+  on.exit(post$is_stale <- replace(lengths(post$mail) > 0L, rs_owing_workers(post$comm), TRUE))
   reply <- .Call(wrap__rs_next_reply, patience, post$comm)
   on.exit()
   if (is.null(reply)) return(FALSE)
   rank <- reply[[1L]]
-  if (rank == death_notice) raise_death(reply[[2L]])
-  post$is_due[rank] <- FALSE
   post$mail[[rank]] <- c(post$mail[[rank]], reply[2L])
   TRUE
 }
@@ -103,7 +99,7 @@ collect_mail <- function(post, patience) {
 # The oldest result of one of `ranks`, with its place among them.
 await_mail <- function(post, ranks) {
   while (is.na(place <- match(TRUE, lengths(post$mail[ranks]) > 0L))) {
-    if (!any(ranks %in% .Call(wrap__rs_debtors, post$comm))) {
+    if (!any(ranks %in% .Call(wrap__rs_owing_workers, post$comm))) {
       for (rank in intersect(ranks, rs_lost_workers(post$comm))) raise_death(rank)
       raise("worker", "no result is due: another call to the workers has cancelled this one")
     }
@@ -152,7 +148,7 @@ print.mpi_node <- function(x, ...) {
 }
 
 # On a worker. The reply has the form that parallel's own workers give it.
-run_node_call <- function(call, comm) {
+run_node_call <- function(call) {
   success <- TRUE
   began <- proc.time()
   value <- attempt(
@@ -163,10 +159,7 @@ run_node_call <- function(call, comm) {
       structure(text, class = c("snow-try-error", "try-error"))
     }
   )
-  reply <- list(
-    type = "VALUE", value = value, success = success, time = proc.time() - began, tag = call$tag
-  )
-  .Call(wrap__rs_reply, reply, comm)
+  list(type = "VALUE", value = value, success = success, time = proc.time() - began, tag = call$tag)
 }
 
 # Most of these generics are not exported, so NAMESPACE cannot name them.

@@ -100,8 +100,11 @@ mpi.map <- function(X, FUN, ..., seed = NULL, timeout = Inf, retries = 0, progre
   )
   bar <- progress_bar(length(elements), length(elements) - length(todo), progress)
   on.exit(bar$close(), add = TRUE)
-  map <- supervise_map(terms, todo, retries, errors == "stop", ledger, bar)
-  run_tasks(tasks, FUN, args, comm, map = map)
+  run_tasks(
+    tasks, FUN, args, comm,
+    observer = map_observer(todo, timeout, retries, errors == "stop", ledger, bar),
+    open = "open_map", terms = terms, retries = retries, patience = timeout + stuck_seconds
+  )
   ledger$results()
 }
 
@@ -132,25 +135,21 @@ map_ledger <- function(elements, store) {
       enter(indices, values)
       if (!is.null(store) && length(indices)) store$append(indices, values)
     },
-    fail = function(index, failure) results[[index]] <<- failure,
+    fail = function(indices, failure) results[indices] <<- list(failure),
     finished = function() finished,
     results = function() `names<-`(results, names(elements))
   )
 }
 
-# What run_tasks() needs of a map, whose task i is element `todo[i]`:
-# - `terms` go to the workers with the job;
-# - `review(tasks, reply, rank)` sees each reply, and returns the tasks to run again;
-# - `fail(task, failure)` hears of a task that is lost with its workers;
-# - `give_up(task, rank, is_hopeless)` hears of a worker that was silent for `patience` seconds.
-supervise_map <- function(terms, todo, retries, stops, ledger, bar) {
-  tries <- integer(length(todo))
-  fail <- function(task, failure, is_fatal = stops) {
-    if (is_fatal) raise_map_failure(todo[task], failure, tries[task], ledger)
-    ledger$fail(todo[task], failure)
-    bar$advance(1L)
+# The observer for run_tasks(), whose task i is element `todo[i]`.
+map_observer <- function(todo, timeout, retries, stops, ledger, bar) {
+  fail <- function(tasks, failure, tries = 1L, is_fatal = stops) {
+    if (is_fatal) raise_map_failure(todo[tasks[1L]], failure, tries, ledger)
+    ledger$fail(todo[tasks], failure)
+    bar$advance(length(tasks))
+    failure
   }
-  review <- function(tasks, reply, rank) {
+  finish <- function(tasks, reply, rank, retried) {
     failed <- reply$failed
     good <- if (length(failed)) -failed else seq_along(tasks)
     ledger$succeed(todo[tasks[good]], reply$values[good])
@@ -159,24 +158,21 @@ supervise_map <- function(terms, todo, retries, stops, ledger, bar) {
       relay_events(reply$events)
     }
     bar$advance(length(tasks) - length(failed))
-    if (!length(failed)) return(NULL)
-    tries[tasks[failed]] <<- tries[tasks[failed]] + 1L
-    is_final <- tries[tasks[failed]] > retries
-    for (place in failed[is_final]) fail(tasks[place], reply$values[[place]])
-    tasks[failed[!is_final]]
+    for (place in failed[!failed %in% retried]) {
+      fail(tasks[place], reply$values[[place]], retries + 1L)
+    }
   }
-  # It is not tried again, since it would take the next worker with it.
-  give_up <- function(task, rank, is_hopeless) {
+  give_up <- function(task, rank, is_last) {
     text <- paste0(
-      "the task ran past its limit of ", terms$timeout, " s in code that cannot be interrupted. ",
-      "Rank ", rank, " gets no task until it returns", if (is_hopeless) ", and no worker is left"
+      "the task ran past its limit of ", timeout, " s in code that cannot be interrupted. ",
+      "Rank ", rank, " gets no task until it returns", if (is_last) ", and no worker is left"
     )
-    fail(task, lost_task("timeout", text, rank), stops || is_hopeless)
+    failure <- fail(task, lost_task("timeout", text, rank), is_fatal = stops || is_last)
     bar$clear()
     warn("worker", "element ", todo[task], ": ", text, data = list(rank = rank))
+    failure
   }
-  list(terms = terms, patience = terms$timeout + stuck_seconds, review = review, give_up = give_up,
-       fail = fail)
+  list(finish = finish, fail = fail, give_up = give_up)
 }
 
 raise_map_failure <- function(index, failure, tries, ledger) {

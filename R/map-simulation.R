@@ -54,13 +54,15 @@ mpi.parSim <- function(n = 100, rand.gen = rnorm, rand.arg = NULL, statistic, ns
     nsim = check_count(nsim)
   )
   finished <- integer(workers)
-  results <- run_tasks(
-    as.list(seq_len(batches)), simulate_batch, list(plan), comm,
-    on_results = function(indices, values, rank) {
-      require_no_failure(values)
+  observer <- list(
+    finish = function(indices, reply, rank, retried) {
+      require_no_failure(reply$values)
       finished[rank] <<- finished[rank] + length(indices)
-    }
+    },
+    fail = function(indices, failure) require_no_failure(list(failure))
   )
+  tasks <- as.list(seq_len(batches))
+  results <- run_tasks(tasks, simulate_batch, list(plan), comm, observer = observer)
   if (slaveinfo) cat(sprintf("slave%d finished %d jobs.\n", seq_len(workers), finished), sep = "")
   .simplify(batches, results, simplify, nsim)
 }

@@ -1,7 +1,7 @@
 # mpi.map(), on a worker. While a map is open, `state$map` holds what must be put back after it.
 
-# The function of one task.
-open_map <- function(terms, run_task) {
+# Returns the function that makes the reply to a batch.
+open_map <- function(run_task, terms) {
   global <- globalenv()
   globals <- c(list(), terms$globals, state$shared[terms$shared])
   given <- as.character(names(globals))
@@ -10,6 +10,7 @@ open_map <- function(terms, run_task) {
     restore_generator = if (terms$is_seeded) save_generator(),
     settings = current_settings(), sinks = sink.number(), output = rawConnection(raw(), "w")
   )
+  state$after_tasks <- close_map
   sink(state$map$output)
   problem <- tryCatch(error = identity, {
     terms$settings$libraries <- union(terms$settings$libraries, .libPaths())
@@ -21,9 +22,10 @@ open_map <- function(terms, run_task) {
     NULL
   })
   take_output()
-  if (!is.null(problem)) return(function(task) stop(problem))
   if (terms$is_seeded) run_task <- with_own_stream(run_task)
-  if (is.finite(terms$timeout)) with_time_limit(run_task, terms$timeout) else run_task
+  if (is.finite(terms$timeout)) run_task <- with_time_limit(run_task, terms$timeout)
+  if (!is.null(problem)) run_task <- function(task) stop(problem)
+  function(tasks, next_index) run_map_batch(run_task, tasks, next_index)
 }
 
 close_map <- function() {
@@ -77,7 +79,7 @@ with_time_limit <- function(run_task, seconds) {
   }
 }
 
-# The worker's pulse calls this.
+# Rust calls this when the alarm is due.
 stop_late_task <- function() {
   calls <- sys.calls()
   tryInvokeRestart("mpi_late_task", calls[-length(calls)])

@@ -13,7 +13,7 @@ enter_job <- function() {
   if (!is.null(state$start_failure)) quit(save = "no", status = 1L, runLast = FALSE)
   if (mode == "pool" && has_company()) {
     await_adoption()
-    open_provisional_pool(NULL, 1L, as_if_spawned = TRUE)
+    start_workers(NULL, 1L)
     # These start workers of their own through mpi.comm.spawn, and refuse a comm 1 that is in use.
     for (package in c("snow", "doMPI")) {
       setHook(packageEvent(package, "onLoad"), function(...) close_provisional_pools())

@@ -13,7 +13,7 @@ await_adoption <- function() {
   state$worker_rank <- rs_comm_rank(home_comm)
   attach_default_packages()
   inherited <- as.list(globalenv(), all.names = TRUE)
-  while (rs_is_running() && !is.null(terms <- rs_next_order(0L, home_comm))) {
+  while (rs_is_running() && !is.null(terms <- rs_next_command(0L, home_comm)[[2L]])) {
     if (join_adoption(terms, parent_comm)) {
       run_adopted_script(terms)
       # The next script starts as this one did.
@@ -57,8 +57,8 @@ adoptable_script <- function(command) {
   if (length(words) && file.exists(words[1L])) words
 }
 
-# The master's side. `count` of NULL takes all. Returns how many it got.
-adopt <- function(words, count, intercomm, log, as_if_spawned) {
+# The master's side, for start_processes().
+adopt_processes <- function(words, count, intercomm, log, as_if_spawned) {
   close_provisional_pools()
   if (!is.null(state$adopted_comm)) {
     comm <- as.integer(state$adopted_comm)
@@ -76,10 +76,10 @@ adopt <- function(words, count, intercomm, log, as_if_spawned) {
     as_if_spawned = as_if_spawned, folder = getwd(), libraries = .libPaths()
   )
   rs_begin_call(home_comm)
-  rs_order(terms, NULL, FALSE, home_comm)
+  rs_give_command("adopt", terms, NULL, home_comm)
   join_adoption(terms, intercomm)
   state$adopted_comm <- intercomm
-  as.integer(terms$count)
+  list(count = as.integer(terms$count))
 }
 
 holds_adopted <- function(comm) {

@@ -1,10 +1,10 @@
 # The master's commands to all workers.
 
-# Sends an order that has no reply.
-order_all <- function(order, comm) {
+# One call to the workers, with a command that has no reply.
+tell_all <- function(kind, body, comm) {
   .Call(wrap__rs_begin_call, comm)
   failures <- .Call(wrap__rs_take_failures, comm)
-  .Call(wrap__rs_order, order, NULL, FALSE, comm)
+  .Call(wrap__rs_give_command, kind, body, NULL, comm)
   warn_of_failures(failures)
   invisible()
 }
@@ -60,41 +60,23 @@ order_all <- function(order, comm) {
 #' @export
 mpi.remote.exec <- function(cmd, ..., simplify = TRUE, comm = 1, ret = TRUE) {
   if (missing(cmd)) raise("argument", "`cmd` is missing")
-  count <- worker_count(comm)
+  worker_count(comm)
   if (!missing(simplify)) check_flag(simplify)
   if (!missing(ret)) check_flag(ret)
-  order <- list("exec", cmd = substitute(cmd), args = if (...length()) list(...), ret = ret)
+  call <- list(substitute(cmd), if (...length()) list(...))
   advance_generator()
-  if (!ret) return(order_all(order, comm))
-  tabulate_answers(ask_all(order, count, comm), simplify)
+  if (!ret) return(tell_all("execute_unanswered", call, comm))
+  answers <- .Call(wrap__rs_ask_all, "execute", call, comm)
+  warn_of_failures(.Call(wrap__rs_take_failures, comm))
+  tabulate_answers(answers, simplify)
 }
 
 #' @rdname mpi.remote.exec
 #' @export
 mpi.bcast.cmd <- function(cmd = NULL, ..., rank = 0, comm = 1, nonblock = FALSE, sleep = 0.1) {
   if (!.Call(wrap__rs_is_root, rank, "rank", comm)) return(next_command(rank, comm))
-  cmd <- substitute(cmd)
-  order <- if (...length()) list("call", cmd = cmd, args = list(...)) else list("command", cmd)
-  order_all(order, comm)
-}
-
-# Every worker's reply to one order, by rank.
-ask_all <- function(order, count, comm) {
-  .Call(wrap__rs_begin_call, comm)
-  on.exit(rs_abandon_call(comm))
-  .Call(wrap__rs_order, order, NULL, TRUE, comm)
-  if (state$workers_may_die) {
-    answers <- await_survivors(count, comm)
-  } else {
-    answers <- vector("list", count)
-    for (i in seq_len(count)) {
-      reply <- .Call(wrap__rs_next_reply, Inf, comm)
-      answers[reply[[1L]]] <- reply[2L]
-    }
-  }
-  on.exit()
-  warn_of_failures(.Call(wrap__rs_take_failures, comm))
-  answers
+  call <- list(substitute(cmd), if (...length()) list(...))
+  tell_all(if (...length()) "call" else "evaluate", call, comm)
 }
 
 # Whether all are integer, all double or all raw, with no class.

@@ -6,11 +6,11 @@ fewest_for_a_tree <- 5L
 share_globals <- function(values, comm) {
   # A dead worker would cut a tree.
   if (worker_count(comm) < fewest_for_a_tree || state$workers_may_die) {
-    return(order_all(list("assign", values), comm))
+    return(tell_all("assign", values, comm))
   }
   force(values)
   rs_begin_call(comm)
-  rs_order(list("share"), NULL, FALSE, comm)
+  rs_give_command("assign_broadcast", NULL, NULL, comm)
   rs_send_broadcast(values, comm)
   warn_of_failures(rs_take_failures(comm))
   invisible()
@@ -89,7 +89,7 @@ assign_on_each <- function(values, comm) {
   force(values)
   rs_begin_call(comm)
   failures <- rs_take_failures(comm)
-  for (rank in seq_along(values)) rs_order(list("assign", values[[rank]]), rank, FALSE, comm)
+  for (rank in seq_along(values)) rs_give_command("assign", values[[rank]], rank, comm)
   warn_of_failures(failures)
   invisible()
 }

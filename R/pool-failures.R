@@ -52,7 +52,7 @@ lost_task <- function(class, text, rank) {
 # What stands between a worker's loop and the user's code, and between an error and its handler.
 machinery <- c(
   "tryCatch", "tryCatchList", "tryCatchOne", "doTryCatch", "withCallingHandlers", "do.call", "eval",
-  "evaluate_order", "run_task", "forceAndCall", ".handleSimpleError", "h", "refuse", "raise",
+  "evaluate_call", "run_task", "forceAndCall", ".handleSimpleError", "h", "refuse", "raise",
   "raise_failure"
 )
 
@@ -98,4 +98,21 @@ require_no_failure <- function(results) {
     describe_failure(failure),
     data = list(rank = rank, traceback = attr(failure, "traceback"))
   )
+}
+
+# Under rmpirun --survive, Rust calls these three when a worker has died.
+raise_death <- function(rank) raise("worker", "rank ", rank, " has died", data = list(rank = rank))
+
+answer_of_the_dead <- function(rank) lost_task("worker", paste("rank", rank, "has died"), rank)
+
+# `is_given_up` is NULL if it had no task.
+warn_of_death <- function(rank, is_given_up = NULL) {
+  sequel <- if (is.null(is_given_up)) {
+    "; the other workers go on"
+  } else if (is_given_up) {
+    ", the second worker to die in one task, which is given up"
+  } else {
+    "; what it had not finished runs on another worker"
+  }
+  warn("worker", "rank ", rank, " has died", sequel, data = list(rank = rank))
 }

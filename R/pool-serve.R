@@ -1,4 +1,4 @@
-# The worker's side of the pool. An order is a list whose first element names its kind.
+# The worker's side of the pool. src/rust/pool/src/protocol.rs lists the kinds of command.
 
 stop_word <- "kaerb"
 
@@ -42,27 +42,32 @@ serve <- function(globals, is_logging) {
 }
 
 # Serves one call of the master's, and returns what is left for the caller to evaluate.
-next_command <- function(rank, comm, take_order = rs_next_order) {
-  job <- NULL
+next_command <- function(rank, comm, take_command = rs_next_command) {
+  make_reply <- NULL
   repeat {
     tryCatch(
       repeat {
         is_quiet <- TRUE
-        order <- take_order(rank, comm)
-        take_order <- rs_next_order
-        if (is.null(order)) return(stop_word)
-        is_quiet <- order[[1L]] != "call"
-        switch(order[[1L]],
-          command = return(order[[2L]]),
-          call = return(enquote(run_unanswered(evaluate_order(order, globalenv()), comm))),
-          exec = return(run_exec(order, comm)),
-          assign = return(store_globals(order[[2L]], comm)),
-          share = return(store_globals(rs_receive_broadcast(rank, comm), comm)),
-          join = return(join_master(order, comm)),
-          node = return(run_node_call(order[[2L]], comm)),
-          job = job <- prepare_job(order, comm),
-          batch = run_batch(job, order[[2L]], order[[3L]], comm),
-          end = return(close_job(comm))
+        command <- take_command(rank, comm)
+        take_command <- rs_next_command
+        if (is.null(command)) return(stop_word)
+        is_quiet <- command[[1L]] != "call"
+        body <- command[[2L]]
+        switch(command[[1L]],
+          batch = run_batch(make_reply, body[[1L]], body[[2L]], comm),
+          open_map = make_reply <- open_tasks(body, comm),
+          close_map = return(close_tasks(comm)),
+          evaluate = return(body[[1L]]),
+          call = return(enquote(run_unanswered(evaluate_call(body, globalenv()), comm))),
+          execute = return(execute(body, comm)),
+          execute_unanswered = {
+            run_unanswered(evaluate_call(body, new.env(parent = globalenv())), comm)
+            return(NULL)
+          },
+          assign = return(store_globals(body, comm)),
+          assign_broadcast = return(store_globals(rs_receive_broadcast(rank, comm), comm)),
+          ask = return(.Call(wrap__rs_reply, get(body[[1L]])(body[[2L]]), comm)),
+          join = return(join_master(body[[1L]], body[-1L], comm))
         )
       },
       mpi_abandoned = function(e) if (!is_quiet) report_failure(conditionMessage(e), FALSE, comm)
@@ -70,20 +75,20 @@ next_command <- function(rank, comm, take_order = rs_next_order) {
   }
 }
 
-# Answers mpi.remote.exec() until another order comes, and returns that. Setting up the handlers
+# Answers mpi.remote.exec() until another command comes, and returns that. Setting up the handlers
 # for a failure costs more than a small call, so one set serves call after call.
 answer_calls <- function(rank, comm) {
   global <- globalenv()
   repeat {
     is_at_work <- FALSE
     failure <- attempt(repeat {
-      order <- .Call(wrap__rs_next_order, rank, comm)
-      if (is.null(order) || order[[1L]] != "exec" || !order$ret) return(order)
+      command <- .Call(wrap__rs_next_command, rank, comm)
+      if (is.null(command) || command[[1L]] != "execute") return(command)
       is_at_work <- TRUE
-      value <- evaluate_order(order, global)
+      value <- evaluate_call(command[[2L]], global)
       is_at_work <- FALSE
       .Call(wrap__rs_reply, value, comm)
-      order <- value <- NULL
+      command <- value <- NULL
     })
     if (!is_at_work) stop(attr(failure, "condition"))
     .Call(wrap__rs_reply, report_openly(failure, comm), comm)
@@ -96,29 +101,23 @@ report_openly <- function(failure, comm) {
   failure
 }
 
-# `order$cmd` is an expression, or with `order$args` a function or its name.
-evaluate_order <- function(order, frame) {
-  cmd <- order$cmd
-  if (is.null(order$args)) return(eval(cmd, frame))
+# `call` is a list: an expression and NULL, or a function or its name and the arguments.
+evaluate_call <- function(call, frame) {
+  cmd <- call[[1L]]
+  if (is.null(call[[2L]])) return(eval(cmd, frame))
   fun <- if (is.name(cmd) || is.character(cmd)) as.character(cmd) else eval(cmd, frame)
-  do.call(fun, as_data(order$args), envir = frame)
+  do.call(fun, as_data(call[[2L]]), envir = frame)
 }
 
-run_exec <- function(order, comm) {
-  if (!order$ret) {
-    run_unanswered(evaluate_order(order, new.env(parent = globalenv())), comm)
-    return(NULL)
-  }
-  value <- attempt(evaluate_order(order, globalenv()), function(failure) {
-    report_openly(failure, comm)
-  })
+execute <- function(call, comm) {
+  value <- attempt(evaluate_call(call, globalenv()), function(failure) report_openly(failure, comm))
   .Call(wrap__rs_reply, value, comm)
 }
 
 # Takes the workers' part in one of the package's own collectives.
-join_master <- function(order, comm) {
-  run_unanswered(do.call(order[[2L]], c(order[[3L]], comm = comm)), comm)
-  rs_end_order(comm)
+join_master <- function(name, args, comm) {
+  run_unanswered(do.call(name, c(args, comm = comm)), comm)
+  rs_end_command(comm)
 }
 
 run_unanswered <- function(expr, comm) {
@@ -132,5 +131,5 @@ report_failure <- function(text, is_in_reply, comm) {
 
 store_globals <- function(values, comm) {
   run_unanswered(list2env(values, globalenv()), comm)
-  rs_end_order(comm)
+  rs_end_command(comm)
 }

@@ -11,7 +11,7 @@ mpi.share2slave <- function(obj, comm = 1) {
   kept <- setdiff(intersect(names(pool$shared), names(globalenv())), name)
   pool$shared <- pool$shared[kept]
   set_pool(comm, pool)
-  order_all(list("join", "receive_shared", list(name, kept)), comm)
+  tell_all("join", list("receive_shared", name, kept), comm)
   shared <- mpi.share(obj, 0L, comm)
   pool$shared[name] <- list(shared)
   set_pool(comm, pool)

@@ -1,4 +1,4 @@
-# Starting processes. Each runs under inst/launch/supervise.sh, which tells us if it dies.
+# Spawning processes. Each runs under inst/launch/supervise.sh, which tells us if it dies.
 
 #' Start Other MPI Programs
 #'
@@ -62,7 +62,7 @@ mpi.comm.spawn <- function(slave, slavearg = character(0), nslaves = mpi.univers
   check_flag(quiet)
   hints <- c(character(), state$infos[[info_slot(info)]])
   program <- find_program(slave, hints)
-  count <- spawn(c(program, arguments), count, hints, intercomm)$count
+  count <- start_processes(c(program, arguments), count, intercomm, hints = hints)$count
   if (!quiet) cat(count, if (count == 1L) "process was" else "processes were", "started.\n")
   count
 }
@@ -110,17 +110,8 @@ runs_r <- function(command) {
     grepl("Rscript|RPROG|\\bR +(-|CMD)", rawToChar(start), useBytes = TRUE)
 }
 
-# Starts `count` processes (by default all that there is room for), or adopts running ones, and
-# returns `list(count, reports)`. `log` is the start of the log files' names, or "" to drop the
-# output; by default it is shown.
-spawn <- function(command, count, hints, intercomm, log = "-", as_if_spawned = TRUE) {
-  start_mpi()
-  if (!rs_comm_is_null(intercomm)) {
-    raise("argument", "`intercomm` is ", intercomm, ", a slot in use")
-  }
-  if (!is.null(script <- adoptable_script(command))) {
-    return(list(count = adopt(script, count, intercomm, log, as_if_spawned)))
-  }
+# For start_processes().
+spawn_processes <- function(command, count, intercomm, log, hints) {
   if (is.null(count)) count <- free_slots()
   await_earlier_workers()
   patience <- check_seconds(getOption("mpi.start.timeout", 300), "mpi.start.timeout")

@@ -1,35 +1,35 @@
-# Running a job's tasks on a worker.
+# Running a map's tasks on a worker.
 
-# The function of one task.
-prepare_job <- function(order, comm) {
-  close_job(comm)
-  FUN <- order$FUN
+# Returns the function that makes the reply to a batch. `setup` is run_tasks()'s.
+open_tasks <- function(setup, comm) {
+  close_tasks(comm)
+  FUN <- setup$FUN
   # The extra arguments are bound here, once, where their names cannot meet ours.
   bind <- function(...) function(X) FUN(X, ...)
-  run_task <- do.call(bind, as_data(order$args))
-  if (!is.null(order$map)) return(open_map(order$map, run_task))
-  if (!order$chunked) return(run_task)
-  function(chunk) {
+  run_task <- do.call(bind, as_data(setup$args))
+  if (!is.null(setup$open)) return(get(setup$open)(run_task, setup$terms))
+  run_chunk <- function(chunk) {
     position <- 0L
     size <- length(chunk)
     run_each(run_task, chunk, function() if (position < size) position <<- position + 1L else 0L)
   }
+  plain_batches(if (setup$chunked) run_chunk else run_task)
 }
 
-# `numbers` are the tasks' places in the job, and come only during a trace.
-run_batch <- function(job, tasks, numbers, comm) {
-  began <- .Call(wrap__rs_clock)
-  .Call(wrap__rs_begin_batch, length(tasks), comm)
-  if (is.null(job)) job <- function(task) raise("worker", "the function could not be received")
+plain_batches <- function(run_task) {
+  function(tasks, next_index) list(values = run_each(run_task, tasks, next_index))
+}
+
+# `numbers` are the tasks' places in the map, and come only during a trace.
+run_batch <- function(make_reply, tasks, numbers, comm) {
+  if (is.null(make_reply)) {
+    make_reply <- plain_batches(function(task) {
+      raise("worker", "the function could not be received")
+    })
+  }
   next_index <- function() .Call(wrap__rs_next_task, comm)
   if (!is.null(numbers)) next_index <- traced(next_index, numbers)
-  reply <- if (is.null(state$map)) {
-    list(values = run_each(job, tasks, next_index))
-  } else {
-    run_map_batch(job, tasks, next_index)
-  }
-  reply$seconds <- .Call(wrap__rs_clock) - began
-  .Call(wrap__rs_reply, reply, comm)
+  .Call(wrap__rs_reply, make_reply(tasks, next_index), comm)
 }
 
 traced <- function(next_index, numbers) {
@@ -41,9 +41,12 @@ traced <- function(next_index, numbers) {
   }
 }
 
-close_job <- function(comm) {
-  rs_end_order(comm)
-  if (!is.null(state$map)) close_map()
+# Whatever prepared the worker leaves its undoing in `state$after_tasks`.
+close_tasks <- function(comm) {
+  rs_end_command(comm)
+  undo <- state$after_tasks
+  state$after_tasks <- NULL
+  if (!is.null(undo)) undo()
   NULL
 }
 

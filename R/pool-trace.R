@@ -1,4 +1,4 @@
-# Recording where each rank's time goes. comm/src/trace.rs keeps the record.
+# Recording where each rank's time goes. transport/src/trace.rs keeps the record.
 
 event_kinds <- c("command", "task", "wait", "send", "receive", "collective")
 clock_probes <- 8L
@@ -65,11 +65,11 @@ mpi.trace <- function(expr, comm = 1) {
   is_master <- !is.null(pool_of(comm))
   on.exit(if (!is.null(state$trace)) {
     stop_trace()
-    if (is_master) try(rs_offer(list("join", "stop_trace", list()), FALSE, comm), silent = TRUE)
+    if (is_master) try(rs_offer_command("join", list("stop_trace"), comm), silent = TRUE)
   })
   if (is_master) {
     set_pool(comm, replace(pool_of(comm), "is_traced", TRUE))
-    order_all(list("join", "start_trace", list()), comm)
+    tell_all("join", list("start_trace"), comm)
   }
   start_trace(comm)
   value <- expr
@@ -78,7 +78,7 @@ mpi.trace <- function(expr, comm = 1) {
     warn("worker", "`expr` closed or replaced the workers, so the trace shows only the master")
     return(assemble_trace(list(c(own, offset = 0, host = mpi.get.processor.name())), FALSE, value))
   }
-  if (is_master) order_all(list("join", "collect_trace", list()), comm)
+  if (is_master) tell_all("join", list("collect_trace"), comm)
   records <- collect_trace(comm, own)
   if (is.null(records)) return(invisible())
   assemble_trace(records, is_master, value)

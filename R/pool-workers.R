@@ -67,36 +67,20 @@ mpi.spawn.Rslaves <- function(Rscript = system.file("slavedaemon.R", package = "
   close_provisional_pools()
   require_empty_slot(comm)
   if (isTRUE(intercomm == comm)) refuse("intercomm", "another slot than `comm`", comm)
-  pool <- spawn(worker_command(Rscript), count, hints, intercomm, log)
-  open_pool(c(pool, log = log), intercomm, comm, nonblock, sleep)
-  if (missing(Rscript)) enlist_workers(comm)
+  script <- if (!missing(Rscript)) Rscript
+  count <- start_workers(count, comm, script, intercomm, nonblock, sleep, FALSE, log, hints = hints)
   if (!quiet) {
-    cat(pool$count, if (pool$count == 1L) "worker was" else "workers were", "started.\n")
+    cat(count, if (count == 1L) "worker was" else "workers were", "started.\n")
     slave.hostinfo(comm)
   }
   invisible()
 }
-
-worker_command <- function(script) c(r_program("Rscript"), "--vanilla", normalizePath(script))
 
 require_empty_slot <- function(comm) {
   if (!rs_comm_is_null(comm)) {
     raise("argument", "`comm` is ", comm, ", a slot in use; mpi.close.Rslaves() closes its workers")
   }
 }
-
-# What a worker script expects of its master.
-open_pool <- function(pool, intercomm, comm, nonblock = TRUE, sleep = 0.1) {
-  mpi.intercomm.merge(intercomm, 0L, comm)
-  mpi.comm.disconnect(intercomm)
-  mpi.bcast(as.integer(nonblock), 1L, comm = comm)
-  mpi.bcast(as.double(sleep), 2L, comm = comm)
-  set_pool(comm, pool)
-}
-
-# Opens the private channel, without which the master cannot know that its workers are idle.
-# A script of the user's own may have other things to do before it joins that.
-enlist_workers <- function(comm) rs_begin_call(comm)
 
 pool_of <- function(comm) state$pools[[as.character(comm)]]
 
@@ -145,17 +129,9 @@ mpi.start.workers <- function(nslaves = NULL, comm = 1, quiet = TRUE, spawn = TR
   if (!rs_comm_is_null(comm) && !is.null(pool_of(comm))) return(invisible(worker_count(comm)))
   require_empty_slot(comm)
   if (!can_adopt() && !spawn) return(invisible(0L))
-  open_provisional_pool(nslaves, comm, as_if_spawned = FALSE)
+  start_workers(nslaves, comm, as_if_spawned = FALSE)
   if (!quiet) slave.hostinfo(comm)
   invisible(rs_comm_size(comm) - 1L)
-}
-
-# A pool that the script did not ask for by name: a later mpi.spawn.Rslaves() takes its place.
-open_provisional_pool <- function(count, comm, as_if_spawned) {
-  command <- worker_command(package_file("slavedaemon.R"))
-  pool <- spawn(command, count, character(), spare_comm, as_if_spawned = as_if_spawned)
-  open_pool(c(pool, is_provisional = TRUE), spare_comm, comm)
-  enlist_workers(comm)
 }
 
 # The slots of the pools that are open.

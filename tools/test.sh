@@ -71,7 +71,7 @@ test_in_one_process() {
 }
 
 compare_with_header() {
-  "$tools/with-mpi.sh" "$1" cargo test --locked --manifest-path src/rust/comm/Cargo.toml --lib \
+  "$tools/with-mpi.sh" "$1" cargo test --locked --manifest-path src/rust/mpi/Cargo.toml --lib \
     -- --ignored header_check | tee /dev/stderr | grep '1 passed' >/dev/null
 }
 
@@ -98,8 +98,8 @@ test_linked_build() {
   check "build with --with-linked-mpi [$mpi]" "$tools/with-mpi.sh" "$mpi" \
     R CMD INSTALL --configure-args=--with-linked-mpi --library="$folder/lib" "$folder/Rmpi.rs"
   if [[ $mpi == openmpi4 ]]; then
-    check "cargo test: comm, linked [$mpi]" "$tools/with-mpi.sh" "$mpi" \
-      cargo test --locked --manifest-path src/rust/comm/Cargo.toml --features linked --lib
+    check "cargo test: mpi, linked [$mpi]" "$tools/with-mpi.sh" "$mpi" \
+      cargo test --locked --manifest-path src/rust/mpi/Cargo.toml --features linked --lib
   fi
   RMPI_TEST_LINKED=$folder/lib delegate "the linked tests" run_on_ranks "$mpi" \
     library-report point-to-point collectives pool-apply

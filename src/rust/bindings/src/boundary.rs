@@ -49,7 +49,8 @@ pub fn enter<T: IntoR>(body: impl FnOnce() -> Result<T>) -> Sexp {
         Ok(Err(error)) => begin_jump(error),
         Err(panic) => begin_jump(internal_error(panic)),
     }
-    r::resume_jump()
+    // SAFETY: the body is gone, and our callers are called by R and own nothing.
+    unsafe { r::resume_jump() }
 }
 
 #[cold]

@@ -4,14 +4,14 @@
 //! what lets a device matrix be sent or saved like any object. Its first slot points to the matrix
 //! on the device. Its second holds host doubles instead, from its arrival until its first use.
 
-use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void};
 
-use rmpi_ops::{Devices, ErrorKind, Kind as Device, Matrix};
+use rmpi_ops::{ErrorKind, Kind as Device, Matrix};
 
 use crate::boundary::enter;
 use crate::error::{Error, Result};
 use crate::r::{self, catch_jump, IntoR, Kind, Sexp};
+use crate::runtime::runtime;
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -36,24 +36,6 @@ extern "C" {
     fn REAL(x: Sexp) -> *mut c_void;
 }
 
-/// All that operators and device matrices keep between calls. R's collector may release a matrix
-/// in the middle of any call, so this is only ever shared.
-#[derive(Default)]
-pub struct DeviceState {
-    pub devices: Devices,
-    class: Cell<Option<Class>>,
-    /// Bytes on devices that R's collector cannot see: now, and after it last ran for them.
-    held_bytes: Cell<(usize, usize)>,
-}
-
-/// Never dropped: at exit the GPU's driver may be gone first, and it frees everything itself.
-pub fn device_state() -> &'static DeviceState {
-    thread_local! {
-        static STATE: &'static DeviceState = Box::leak(Box::default());
-    }
-    STATE.with(|state| *state)
-}
-
 /// # Safety
 /// `dll` is what R gave the package's initialiser.
 #[no_mangle]
@@ -65,13 +47,13 @@ pub unsafe extern "C" fn rmpi_register_device_values(dll: *mut c_void) {
         R_set_altrep_Serialized_state_method(class, serialized_state);
         R_set_altrep_Unserialize_method(class, unserialize);
         R_set_altvec_Dataptr_method(class, data_pointer);
-        device_state().class.set(Some(class));
+        runtime().kept.device_class.set(Some(class.0));
     }
 }
 
 fn class() -> Class {
-    let class = device_state().class.get();
-    class.expect("registered when the library was loaded")
+    let class = runtime().kept.device_class.get();
+    Class(class.expect("registered when the library was loaded"))
 }
 
 extern "C" fn length(values: Sexp) -> isize {
@@ -110,7 +92,7 @@ extern "C" fn release(pointer: Sexp) {
         R_SetExternalPtrAddr(pointer, std::ptr::null_mut());
         (!address.is_null()).then(|| Box::from_raw(address))
     };
-    let held = &device_state().held_bytes;
+    let held = &runtime().kept.device_bytes;
     let (now, earlier) = held.get();
     let now = now - matrix.map_or(0, |matrix| matrix.bytes());
     held.set((now, earlier.min(now)));
@@ -178,7 +160,7 @@ impl DeviceValues {
     /// Replaces the host's copy.
     pub fn place(self, matrix: Matrix) {
         self.free();
-        let held = &device_state().held_bytes;
+        let held = &runtime().kept.device_bytes;
         let (now, earlier) = held.get();
         held.set((now + matrix.bytes(), earlier));
         // SAFETY: the pointer was empty, and `release` takes the box back.
@@ -222,7 +204,7 @@ pub fn doubles_mut<'a>(vector: Sexp) -> Result<&'a mut [f64]> {
 /// Runs something that takes memory on a device. R's collector sees a device matrix as a few bytes,
 /// so it is called here when they have piled up, and again if the device turns out to be full.
 pub fn with_room<T>(device: Device, mut work: impl FnMut() -> rmpi_ops::Result<T>) -> Result<T> {
-    let held = &device_state().held_bytes;
+    let held = &runtime().kept.device_bytes;
     let collect = |function| {
         r::call(function, &[])?;
         let (now, _) = held.get();

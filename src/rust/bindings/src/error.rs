@@ -1,6 +1,6 @@
 //! Failures on their way to becoming R conditions.
 
-use rmpi_comm::ErrorKind;
+use rmpi_transport::ErrorKind;
 
 #[derive(Debug)]
 pub enum Error {
@@ -32,8 +32,8 @@ impl Error {
     }
 }
 
-impl From<rmpi_comm::Error> for Error {
-    fn from(error: rmpi_comm::Error) -> Self {
+impl From<rmpi_transport::Error> for Error {
+    fn from(error: rmpi_transport::Error) -> Self {
         let class = match error.kind {
             ErrorKind::Argument => "argument",
             ErrorKind::Library => "library",
@@ -49,8 +49,14 @@ impl From<rmpi_comm::Error> for Error {
     }
 }
 
-/// For errors that pass through the `comm` crate from one of its callbacks.
-impl From<Error> for rmpi_comm::Error {
+impl From<rmpi_mpi::Error> for Error {
+    fn from(error: rmpi_mpi::Error) -> Self {
+        rmpi_transport::Error::from(error).into()
+    }
+}
+
+/// For errors that pass through the transport from one of its callbacks.
+impl From<Error> for rmpi_transport::Error {
     fn from(error: Error) -> Self {
         match error {
             Error::Jump => Self::new(ErrorKind::Interrupted, "interrupted"),

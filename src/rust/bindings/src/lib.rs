@@ -8,8 +8,13 @@ mod device_values;
 mod entry;
 mod error;
 mod objects;
+mod polled_events;
+mod promise;
 mod r;
-mod tables;
+mod runtime;
+mod slots;
+mod table;
+mod tasks;
 mod typed;
 
 extendr_api::extendr_module! {

@@ -1,8 +1,10 @@
-//! R objects as messages and parcels, with their large vectors left where they lie.
+//! R objects as messages, with their large vectors left where they lie.
 
 use std::rc::Rc;
 
-use rmpi_comm::{Block, Buffer, Element, Envelope, Owner, Parcel, Pin};
+use rmpi_mpi::{Buffer, Datatype, Owner, Pin};
+use rmpi_pool::Master;
+use rmpi_transport::{Block, Incoming, Message};
 
 use crate::codec::{self, Encoded};
 use crate::error::{Error, Result};
@@ -30,7 +32,7 @@ impl Outgoing {
 
     fn buffer(&self, memory: *const [u8]) -> Buffer<'_> {
         // SAFETY: the memory is the encoding's or the object's, and a pin keeps both.
-        unsafe { Buffer::new(memory, Element::Byte, self) }
+        unsafe { Buffer::new(memory, Datatype::Byte, self) }
     }
 
     fn skeleton(&self) -> Buffer<'_> {
@@ -62,15 +64,15 @@ impl Outgoing {
         self.encoded.blocks().iter().map(lend).collect()
     }
 
-    pub fn parcel<'a>(&'a self, blocks: &'a [Block<Buffer<'a>>]) -> Parcel<'a> {
-        Parcel {
+    pub fn message<'a>(&'a self, blocks: &'a [Block<Buffer<'a>>]) -> Message<'a> {
+        Message {
             body: self.skeleton(),
             blocks,
         }
     }
 
-    pub fn with_parcel<T>(&self, send: impl FnOnce(Parcel) -> T) -> T {
-        send(self.parcel(&self.blocks()))
+    pub fn with_message<T>(&self, send: impl FnOnce(Message) -> T) -> T {
+        send(self.message(&self.blocks()))
     }
 }
 
@@ -85,22 +87,25 @@ pub fn with_stream<T>(object: Sexp, visit: impl FnOnce(&[&[u8]]) -> Result<T>) -
 /// Takes part in a collective with `object`, or with the reason why there is none to give.
 pub fn contribute(
     object: Sexp,
-    send: impl FnOnce(rmpi_comm::Result<Parcel>) -> rmpi_comm::Result<()>,
+    send: impl FnOnce(rmpi_transport::Result<Message>) -> rmpi_transport::Result<()>,
 ) -> Result<()> {
     match Outgoing::new(object) {
-        Ok(outgoing) => Ok(outgoing.with_parcel(|parcel| send(Ok(parcel)))?),
+        Ok(outgoing) => Ok(outgoing.with_message(|message| send(Ok(message)))?),
         Err(error) => Err(refuse(error, |reason| send(Err(reason)))),
     }
 }
 
 /// Tells the peers of `error`, and gives it back. An interrupt or a time limit is only ours.
-pub fn refuse(error: Error, tell: impl FnOnce(rmpi_comm::Error) -> rmpi_comm::Result<()>) -> Error {
+pub fn refuse(
+    error: Error,
+    tell: impl FnOnce(rmpi_transport::Error) -> rmpi_transport::Result<()>,
+) -> Error {
     match &error {
         Error::Condition {
             class: "argument" | "comm" | "worker",
             message,
-        } => match tell(rmpi_comm::Error::comm(message)) {
-            Err(failure) if failure.kind == rmpi_comm::ErrorKind::Interrupted => Error::Jump,
+        } => match tell(rmpi_transport::Error::comm(message)) {
+            Err(failure) if failure.kind == rmpi_transport::ErrorKind::Interrupted => Error::Jump,
             _ => error,
         },
         _ => error,
@@ -108,10 +113,10 @@ pub fn refuse(error: Error, tell: impl FnOnce(rmpi_comm::Error) -> rmpi_comm::Re
 }
 
 /// Receives each block into a new vector, and builds the object around them.
-pub fn receive(mut envelope: Envelope) -> Result<Sexp> {
-    envelope.body()?;
+pub fn receive(mut incoming: Incoming) -> Result<Sexp> {
+    incoming.body()?;
     let mut vectors: Vec<(usize, Rc<Held>)> = Vec::new();
-    for block in envelope.blocks() {
+    while let Some(block) = incoming.header().block(vectors.len()) {
         let kind = Kind(block.kind);
         let width = kind
             .width()
@@ -119,12 +124,21 @@ pub fn receive(mut envelope: Envelope) -> Result<Sexp> {
         let vector = Rc::new(Sexp::allocate(kind, block.data / width)?.hold()?);
         let pin: Pin = vector.clone();
         // SAFETY: the vector is new, and the pin holds it.
-        envelope.read_next(unsafe { Buffer::new(vector.get().memory()?, Element::Byte, &pin) })?;
+        incoming.read_next(unsafe { Buffer::new(vector.get().memory()?, Datatype::Byte, &pin) })?;
         vectors.push((block.at, vector));
     }
     let blocks: Vec<_> = vectors
         .iter()
         .map(|(at, vector)| (*at, vector.get()))
         .collect();
-    codec::decode(envelope.body()?, &blocks)
+    codec::decode(incoming.body()?.contents(), &blocks)
+}
+
+/// `None` if the worker died in the middle of its answer, of which the master hears next.
+pub fn receive_unless_lost(master: &Master, incoming: Incoming) -> Result<Option<Held>> {
+    let rank = incoming.source();
+    match receive(incoming) {
+        Err(Error::Condition { .. }) if master.lost()?.contains(&rank) => Ok(None),
+        outcome => outcome?.hold().map(Some),
+    }
 }

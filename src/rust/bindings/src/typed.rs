@@ -4,11 +4,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::rc::Rc;
 
-use rmpi_comm::{Buffer, Element, Owner, Pin, Shared};
+use rmpi_mpi::{Buffer, Bytes, Datatype, Owner, Pin};
 
 use crate::arguments::{self, refusal};
 use crate::error::{Error, Result};
 use crate::r::{self, in_place, Held, IntoR, Kind, Sexp};
+use crate::runtime::runtime;
 
 /// A value of `type`: 1 integer, 2 double, 3 one string, 4 raw.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,8 +36,13 @@ impl Type {
         [Kind::INTEGER, Kind::DOUBLE, Kind::STRING, Kind::RAW][self.0 as usize - 1]
     }
 
-    pub fn element(self) -> Element {
-        [Element::Int, Element::Double, Element::Char, Element::Byte][self.0 as usize - 1]
+    pub fn datatype(self) -> Datatype {
+        [
+            Datatype::Int,
+            Datatype::Double,
+            Datatype::Char,
+            Datatype::Byte,
+        ][self.0 as usize - 1]
     }
 
     #[inline]
@@ -62,7 +68,7 @@ impl Type {
 pub struct Vector {
     value: Sexp,
     memory: *const [u8],
-    element: Element,
+    datatype: Datatype,
     _held: Option<Held>,
 }
 
@@ -82,7 +88,7 @@ impl Vector {
         Ok(Self {
             value,
             memory,
-            element: data_type.element(),
+            datatype: data_type.datatype(),
             _held: held,
         })
     }
@@ -110,7 +116,7 @@ impl Vector {
         if value.kind() == data_type.kind() {
             return Self::exact(value, data_type, name);
         }
-        let (code, name_in_r) = (data_type.0.into_r()?.hold()?, name.into_r()?.hold()?);
+        let (code, name_in_r) = (data_type.0.into_held()?, name.into_held()?);
         let coerced = r::call(c"coerce_to_type", &[value, code.get(), name_in_r.get()])?.hold()?;
         data_type.check(coerced.get(), name)?;
         Self::held(coerced, data_type)
@@ -122,7 +128,7 @@ impl Vector {
         Self {
             value: Sexp::null(),
             memory,
-            element: data_type.element(),
+            datatype: data_type.datatype(),
             _held: None,
         }
     }
@@ -134,7 +140,7 @@ impl Vector {
     #[inline]
     pub fn buffer(&self) -> Buffer<'_> {
         // SAFETY: the memory is the value's, which R aligns and never moves, and a pin holds.
-        unsafe { Buffer::new(self.memory, self.element, self) }
+        unsafe { Buffer::new(self.memory, self.datatype, self) }
     }
 }
 
@@ -143,7 +149,7 @@ pub enum Target {
     /// Filled in place.
     Vector(Vector),
     /// Strings never change, so the result is a new one.
-    String(Shared),
+    String(Bytes),
 }
 
 impl Target {
@@ -152,12 +158,12 @@ impl Target {
     pub fn new(value: Sexp, data_type: Type, name: &str) -> Result<Self> {
         data_type.check(value, name)?;
         if data_type == Type::STRING {
-            return Ok(Self::String(Shared::copy_of(
+            return Ok(Self::String(Bytes::copy_of(
                 Vector::of(value, data_type, None)?.buffer().contents(),
             )?));
         }
         let stand_in = match in_place::make_writable(value)? {
-            true => in_place::replace_constant(value, name)?,
+            true => in_place::replace_constant(value, name, &runtime().kept.writable)?,
             false => Some(in_place::copy(value)?),
         };
         Vector::of(
@@ -186,7 +192,7 @@ impl Target {
                 "`{name}` is a compact vector, such as 1:n, and cannot be filled in place; make it with integer(n) or double(n)"
             )));
         }
-        let stand_in = in_place::replace_constant(value, name)?;
+        let stand_in = in_place::replace_constant(value, name, &runtime().kept.writable)?;
         Vector::of(
             stand_in.as_ref().map_or(value, Held::get),
             data_type,
@@ -199,7 +205,7 @@ impl Target {
     pub fn buffer(&self) -> Buffer<'_> {
         match self {
             Self::Vector(vector) => vector.buffer(),
-            Self::String(bytes) => bytes.buffer(Element::Char),
+            Self::String(bytes) => bytes.buffer().cast(Datatype::Char),
         }
     }
 
@@ -209,7 +215,7 @@ impl Target {
         match self {
             Self::Vector(vector) => Ok(vector.value),
             Self::String(text) => {
-                let text = text.contents()[..bytes]
+                let text = text[..bytes]
                     .split(|&byte| byte == 0)
                     .next()
                     .unwrap_or_default();

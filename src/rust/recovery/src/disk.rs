@@ -2,35 +2,37 @@
 
 use std::io::{self, ErrorKind};
 
-use rmpi_comm::{Bytes, Error, Result, Team};
+use rmpi_mpi::Bytes;
+use rmpi_transport::{Error, Result};
 
 use crate::fault::Moment;
 use crate::folder::{Folder, Version};
 use crate::format::{self, Header, Trouble, GLOBAL};
+use crate::group::Group;
+use crate::packing::{self, of_words};
 use crate::snapshot::{Checkpoint, State};
 
 /// Collective: the worst trouble of any rank. A fatal one is the error.
-pub fn damage(team: &Team, own: Option<Trouble>) -> Result<Option<String>> {
+pub fn damage(group: &Group, own: Option<Trouble>) -> Result<Option<String>> {
     let (severity, text) = match own {
         None => (0, String::new()),
         Some(Trouble::Damaged(text)) => (1, text),
         Some(Trouble::Fatal(text)) => (2, text),
     };
     // The lowest rank wins a tie.
-    let worst = team.maxima(&[severity << 32 | u64::from(!(team.rank() as u32))])?[0];
+    let worst = group.maxima(&[severity << 32 | u64::from(!(group.rank() as u32))])?[0];
     if worst >> 32 == 0 {
         return Ok(None);
     }
-    let text = team
-        .broadcast(&text.into(), !(worst as u32) as usize)?
-        .text();
+    let text =
+        packing::text(&group.broadcast(&text.into_bytes().into(), !(worst as u32) as usize)?);
     match worst >> 32 {
         1 => Ok(Some(text)),
         _ => Err(Error::checkpoint(text)),
     }
 }
 
-fn require_all(team: &Team, outcome: io::Result<()>, task: &str) -> Result<()> {
+fn require_all(group: &Group, outcome: io::Result<()>, task: &str) -> Result<()> {
     let trouble = outcome.err().map(|error| {
         let cause = match error.kind() {
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
@@ -38,20 +40,20 @@ fn require_all(team: &Team, outcome: io::Result<()>, task: &str) -> Result<()> {
             }
             _ => error.to_string(),
         };
-        Trouble::Fatal(format!("rank {} cannot {task}: {cause}", team.rank()))
+        Trouble::Fatal(format!("rank {} cannot {task}: {cause}", group.rank()))
     });
-    damage(team, trouble).map(drop)
+    damage(group, trouble).map(drop)
 }
 
 /// `header` is that of the global file.
 pub fn save(
-    team: &Team,
+    group: &Group,
     folder: &Folder,
     header: Header,
     state: State,
     reach: &dyn Fn(Moment),
 ) -> Result<()> {
-    let (rank, aside) = (team.rank() as u32, Version::partial(header.version));
+    let (rank, aside) = (group.rank() as u32, Version::partial(header.version));
     let write = || {
         folder.make_place(aside)?;
         if rank == 0 {
@@ -84,15 +86,15 @@ pub fn save(
         header.version,
         folder.path.display()
     );
-    let outcome = require_all(team, write(), &task).and_then(|()| {
+    let outcome = require_all(group, write(), &task).and_then(|()| {
         let outcome = if rank == 0 { publish() } else { Ok(()) };
         reach(Moment::Rename);
-        require_all(team, outcome, &task)
+        require_all(group, outcome, &task)
     });
     if rank == 0
         && outcome
             .as_ref()
-            .is_err_and(|error| error.kind == rmpi_comm::ErrorKind::Checkpoint)
+            .is_err_and(|error| error.kind == rmpi_transport::ErrorKind::Checkpoint)
     {
         folder.discard(aside);
     }
@@ -100,8 +102,12 @@ pub fn save(
 }
 
 /// Rank 0's look at the folder: its versions, unless another job has it.
-fn survey(folder: &mut Folder, warnings: &mut Vec<String>) -> Result<io::Result<Vec<Version>>> {
-    Ok(match folder.claim()? {
+fn survey(
+    group: &Group,
+    folder: &mut Folder,
+    warnings: &mut Vec<String>,
+) -> Result<io::Result<Vec<Version>>> {
+    Ok(match folder.claim(&group.transport.process)? {
         Ok(true) => folder.versions(),
         Ok(false) => Err(io::Error::other(
             "it is in use by another job. Wait for that job, or choose another folder.",
@@ -119,13 +125,13 @@ fn survey(folder: &mut Folder, warnings: &mut Vec<String>) -> Result<io::Result<
 
 /// The latest sound version, and whether any rank has a part of its own in it. Changes nothing.
 pub fn load(
-    team: &Team,
+    group: &Group,
     folder: &mut Folder,
     warnings: &mut Vec<String>,
 ) -> Result<(Checkpoint, bool)> {
     let mut words = Vec::new();
-    let found = if team.rank() == 0 {
-        survey(folder, warnings)?
+    let found = if group.rank() == 0 {
+        survey(group, folder, warnings)?
     } else {
         Ok(Vec::new())
     };
@@ -137,13 +143,13 @@ pub fn load(
         )
     });
     require_all(
-        team,
+        group,
         outcome,
         &format!("use the checkpoint folder {}", folder.path.display()),
     )?;
-    let words = team.broadcast(&Bytes::of_words(&words), 0)?.words();
+    let words = packing::words(&group.broadcast(&of_words(&words), 0)?);
 
-    let (mut flaws, mut newest, mut found) = (Vec::new(), 0, (Checkpoint::none(), false));
+    let (mut flaws, mut newest, mut found) = (Vec::new(), 0, (Checkpoint::default(), false));
     for version in words.chunks_exact(2) {
         let (number, is_whole) = (version[0], version[1] == 1);
         if !is_whole {
@@ -151,7 +157,7 @@ pub fn load(
             continue;
         }
         newest = newest.max(number);
-        match load_version(team, folder, number)? {
+        match load_version(group, folder, number)? {
             Ok(loaded) => {
                 found = loaded;
                 break;
@@ -174,40 +180,40 @@ pub fn load(
 
 /// The inner error says how the version is damaged.
 fn load_version(
-    team: &Team,
+    group: &Group,
     folder: &Folder,
     version: u64,
 ) -> Result<std::result::Result<(Checkpoint, bool), String>> {
     let path = folder.file(Version::whole(version), GLOBAL);
-    let file = (team.rank() == 0)
+    let file = (group.rank() == 0)
         .then(|| format::read(&path, GLOBAL, version))
         .transpose();
-    if let Some(flaw) = damage(team, file.as_ref().err().cloned())? {
+    if let Some(flaw) = damage(group, file.as_ref().err().cloned())? {
         return Ok(Err(flaw));
     }
     let (words, global) = match file {
         Ok(Some((header, [global, _]))) => ([header.ranks, header.flags()].map(u64::from), global),
-        _ => ([0; 2], Bytes::empty()),
+        _ => ([0; 2], Bytes::default()),
     };
-    let words = team.maxima(&words)?;
+    let words = group.maxima(&words)?;
     let header = Header::with_flags(GLOBAL, words[0] as u32, version, words[1] as u32);
-    if header.has_local && header.ranks as usize != team.size() {
+    if header.has_local && header.ranks as usize != group.size() {
         let ranks = |count| format!("{count} rank{}", if count == 1 { "" } else { "s" });
         return Err(Error::checkpoint(format!(
             "version {version} in {} has local state and was written by {}, but this job has {}. Run it \
              with -n {}, or choose another folder.",
             folder.path.display(),
             ranks(header.ranks as usize),
-            ranks(team.size()),
+            ranks(group.size()),
             header.ranks
         )));
     }
-    let own = read_own(folder, header, team.rank());
-    if let Some(flaw) = damage(team, own.as_ref().err().cloned())? {
+    let own = read_own(folder, header, group.rank());
+    if let Some(flaw) = damage(group, own.as_ref().err().cloned())? {
         return Ok(Err(flaw));
     }
     let [local, seed] = own.expect("a rank's trouble is that of all");
-    let global = team.broadcast(&global, 0)?;
+    let global = group.broadcast(&global, 0)?;
     Ok(Ok((
         Checkpoint {
             version,
@@ -239,7 +245,7 @@ fn read_own(
     rank: usize,
 ) -> std::result::Result<[Bytes; 2], Trouble> {
     if !global.has_parts || rank >= global.ranks as usize {
-        return Ok([Bytes::empty(), Bytes::empty()]);
+        return Ok([Bytes::default(), Bytes::default()]);
     }
     let (header, sections) = read_part(folder, rank, global.version)?;
     if (header.ranks, header.flags()) != (global.ranks, global.flags()) {

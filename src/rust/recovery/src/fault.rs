@@ -1,6 +1,6 @@
 //! Real deaths at chosen points, for trying out a job: `RMPI_FAULTS=rank,version,call,attempt`.
 
-use rmpi_comm::{Error, Result};
+use rmpi_transport::{Error, Result};
 
 use crate::print::say;
 
@@ -77,7 +77,7 @@ impl Faults {
             say(&format!(
                 "RMPI_FAULTS kills rank {rank} at version {version}, call {call}, attempt {attempt}."
             ));
-            rmpi_comm::die();
+            rmpi_mpi::process::die();
         }
     }
 }

@@ -6,7 +6,7 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rmpi_comm::{Result, Wait};
+use rmpi_transport::{Process, Result, Wait};
 
 use crate::format::GLOBAL;
 
@@ -100,9 +100,9 @@ impl Folder {
     }
 
     /// Makes the folder, and shares its lock if no other process has it. Returns whether none had.
-    pub fn claim(&mut self) -> Result<io::Result<bool>> {
+    pub fn claim(&mut self, process: &Process) -> Result<io::Result<bool>> {
         let deadline = Instant::now() + LOCK_PATIENCE;
-        Wait::for_event("the checkpoint folder").until(|| {
+        Wait::for_event("the checkpoint folder", process).until(|| {
             Ok(match self.set_lock(libc::F_WRLCK as _) {
                 Ok(true) => Some(self.set_lock(libc::F_RDLCK as _)),
                 Ok(false) if Instant::now() < deadline => None,

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use rmpi_comm::Bytes;
+use rmpi_mpi::Bytes;
 
 const MAGIC: &[u8; 8] = b"RMPICKPT";
 const FORMAT: u32 = 1;

@@ -1,30 +1,31 @@
 //! Jobs that survive failures. Nothing here knows about R. See docs/surviving-failures.md.
 //!
-//! A `job` is a series of steps, which every rank takes together. `disk` makes a checkpoint last,
-//! in the `folder` and the `format`. Under `--survive` the ranks also agree after each step that
-//! all have finished it, so a death finds all survivors in the same step. They then `recover`: a
+//! Each `Participant` takes a series of steps together with its `group`. `disk` makes a checkpoint
+//! last, in the `folder` and the `format`. Under `--survive` the ranks also agree after each step
+//! that all have finished it, so a death finds all survivors in the same step. They then recover: a
 //! replacement gets the `snapshot` and the `log`, and the step is tried again.
 
 mod disk;
 mod fault;
 mod folder;
 mod format;
-mod job;
+mod group;
 mod log;
+mod numbers;
+mod packing;
+mod participant;
 mod placement;
-mod pool;
 mod print;
-mod process;
 pub mod rabit;
-mod recover;
+mod recovery;
 mod settings;
 mod snapshot;
 mod verdict;
 
 pub use crc32fast::hash as checksum;
-pub use job::{not_loaded, Job, Reduced, Reduction};
-pub use pool::start_tolerant_pool;
+pub use numbers::{Combine, Number};
+pub use packing::joined;
+pub use participant::{not_loaded, Participant, Reduced, Reduction};
 pub use print::print_line;
-pub use process::{identity, start, with_job};
-pub use settings::replaces_ranks;
+pub use recovery::Recovery;
 pub use snapshot::{Checkpoint, State};

@@ -1,6 +1,10 @@
 //! The results of the calls since the last checkpoint, for a replacement to be given again.
 
-use rmpi_comm::{Bytes, Combine, Error, Number, Result};
+use rmpi_mpi::Bytes;
+use rmpi_transport::{Error, Result};
+
+use crate::numbers::{Combine, Number};
+use crate::packing::{of_words, pack, text, unpack, words};
 
 /// What an entry costs besides its contents.
 const OVERHEAD: usize = 400;
@@ -111,15 +115,15 @@ impl Outcome {
     pub fn plain(data: Bytes) -> Self {
         Self {
             data,
-            shape: Bytes::empty(),
-            extras: Bytes::empty(),
+            shape: Bytes::default(),
+            extras: Bytes::default(),
         }
     }
 
     pub fn shape_and_seed(&self, rank: usize) -> (Bytes, Bytes) {
-        match self.extras.unpack().get(rank).map(Bytes::unpack).as_deref() {
+        match unpack(&self.extras).get(rank).map(unpack).as_deref() {
             Some([shape, seed]) => (shape.clone(), seed.clone()),
-            _ => (self.shape.clone(), Bytes::empty()),
+            _ => (self.shape.clone(), Bytes::default()),
         }
     }
 }
@@ -169,30 +173,29 @@ impl Log {
 
     pub fn packed(&self) -> Result<Bytes> {
         let fields = |entry: &Entry| {
-            let head = Bytes::of_words(
-                &[&entry.call.words()[..], &[entry.outcome.is_ok().into()]].concat(),
-            );
+            let head =
+                of_words(&[&entry.call.words()[..], &[entry.outcome.is_ok().into()]].concat());
             let outcome = entry
                 .outcome
                 .clone()
-                .unwrap_or_else(|error| Outcome::plain(error.message.into()));
+                .unwrap_or_else(|error| Outcome::plain(error.message.into_bytes().into()));
             [head, outcome.data, outcome.shape, outcome.extras]
         };
-        Bytes::pack(&self.entries.iter().flat_map(fields).collect::<Vec<_>>())
+        pack(&self.entries.iter().flat_map(fields).collect::<Vec<_>>())
     }
 
     pub fn unpacked(packed: &Bytes) -> Self {
         let mut log = Self::default();
-        for fields in packed.unpack().chunks_exact(4) {
+        for fields in unpack(packed).chunks_exact(4) {
             let [head, data, shape, extras] = [0, 1, 2, 3].map(|index| fields[index].clone());
-            let words = head.words();
+            let words = words(&head);
             let outcome = match words[4] {
                 1 => Ok(Outcome {
                     data,
                     shape,
                     extras,
                 }),
-                _ => Err(Error::checkpoint(data.text())),
+                _ => Err(Error::checkpoint(text(&data))),
             };
             log.record(
                 Entry {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use rmpi_comm::flush_output;
+use rmpi_mpi::process::flush_output;
 
 /// Writes a line to the job's output in one piece.
 pub fn print_line(text: &[u8]) {

@@ -3,12 +3,11 @@
 use std::ffi::{c_char, c_int, c_long, c_ulong, c_void, CStr};
 use std::rc::Rc;
 
-use rmpi_comm::{lasting, Bytes, Combine, Error, Lasting, Number, Result};
+use rmpi_mpi::Bytes;
+use rmpi_transport::{Error, Result};
 
-use crate::job::{Job, Reduction};
 use crate::print::{print_line, say};
-use crate::process::{identity, with_job};
-use crate::snapshot::{Checkpoint, State};
+use crate::{joined, Checkpoint, Combine, Number, Participant, Recovery, Reduction, State};
 
 const LONGS: [Number; 2] = match size_of::<c_long>() {
     8 => [Number::I64, Number::U64],
@@ -33,32 +32,38 @@ const TYPES: [Number; 10] = [
 ];
 const OPERATIONS: [Combine; 4] = [Combine::Max, Combine::Min, Combine::Sum, Combine::Or];
 
-thread_local! {
-    /// What the pointers of the last `RabitLoadCheckPoint` point into.
-    static LOADED: Lasting<Option<Checkpoint>> = const { lasting(None) };
+/// A C function is given no context, so the host says where its one `Recovery` is.
+pub trait Host {
+    fn recovery() -> &'static Recovery;
 }
 
 /// The value, or the end of the job: these calls cannot return a failure.
-pub fn or_end<T>(function: &str, outcome: Result<T>) -> T {
+pub fn or_end<T>(recovery: &Recovery, function: &str, outcome: Result<T>) -> T {
     outcome.unwrap_or_else(|error| {
-        let rank = identity().map(|(rank, _)| format!(" on rank {rank}"));
+        let rank = recovery
+            .identity()
+            .map(|(rank, _)| format!(" on rank {rank}"));
         say(&format!(
             "{function}(){}: {error}",
             rank.unwrap_or_default()
         ));
-        rmpi_comm::abort(1)
+        recovery.transport.abort(1)
     })
 }
 
-fn call<T>(function: &str, body: impl FnOnce(&mut Job) -> Result<T>) -> T {
-    let outcome = with_job(|job| {
-        let outcome = body(job);
-        job.take_warnings()
+fn call<T>(
+    recovery: &Recovery,
+    function: &str,
+    body: impl FnOnce(&mut Participant) -> Result<T>,
+) -> T {
+    let outcome = recovery.with_participant(|own| {
+        let outcome = body(own);
+        own.take_warnings()
             .iter()
             .for_each(|warning| say(&format!("warning: {warning}")));
         outcome
     });
-    or_end(function, outcome)
+    or_end(recovery, function, outcome)
 }
 
 fn choose<T: Copy>(choices: &[T], code: c_int, what: &str) -> Result<T> {
@@ -95,20 +100,24 @@ unsafe fn store<T>(place: *mut T, value: T) {
 }
 
 /// MPI goes on for R, and the ranks agree on the end of the job when the process exits.
-extern "C" fn finalize() {
-    LOADED.with(|loaded| loaded.take());
+extern "C" fn finalize<H: Host>() {
+    H::recovery().loaded_by_c.take();
 }
 
-extern "C" fn rank() -> c_int {
-    call("RabitGetRank", |job| Ok(job.rank as c_int))
+extern "C" fn rank<H: Host>() -> c_int {
+    call(H::recovery(), "RabitGetRank", |own| Ok(own.rank as c_int))
 }
 
-extern "C" fn world_size() -> c_int {
-    call("RabitGetWorldSize", |job| Ok(job.team.size() as c_int))
+extern "C" fn world_size<H: Host>() -> c_int {
+    call(H::recovery(), "RabitGetWorldSize", |own| {
+        Ok(own.group.size() as c_int)
+    })
 }
 
-extern "C" fn version_number() -> c_int {
-    call("RabitVersionNumber", |job| Ok(job.version() as c_int))
+extern "C" fn version_number<H: Host>() -> c_int {
+    call(H::recovery(), "RabitVersionNumber", |own| {
+        Ok(own.version() as c_int)
+    })
 }
 
 unsafe extern "C" fn tracker_print(text: *const c_char) {
@@ -120,10 +129,15 @@ unsafe extern "C" fn tracker_print(text: *const c_char) {
 }
 
 /// A name that does not fit is cut, and always ends in a zero, which `length` does not count.
-unsafe extern "C" fn processor_name(buffer: *mut c_char, length: *mut c_ulong, capacity: c_ulong) {
+unsafe extern "C" fn processor_name<H: Host>(
+    buffer: *mut c_char,
+    length: *mut c_ulong,
+    capacity: c_ulong,
+) {
     let mut name = [0 as c_char; 256];
     libc::gethostname(name.as_mut_ptr(), name.len() - 1);
     let room = or_end(
+        H::recovery(),
         "RabitGetProcessorName",
         bytes(buffer.cast(), capacity as usize),
     )
@@ -138,25 +152,25 @@ unsafe extern "C" fn processor_name(buffer: *mut c_char, length: *mut c_ulong, c
     store(length, kept as c_ulong);
 }
 
-unsafe extern "C" fn broadcast(buffer: *mut c_void, length: c_ulong, root: c_int) {
-    call("RabitBroadcast", |job| {
-        let root = choose(&(0..job.team.size()).collect::<Vec<_>>(), root, "root")?;
-        let own = bytes(buffer, length as usize)?;
-        let data = if root == job.rank {
-            Bytes::joined(&[own])?
+unsafe extern "C" fn broadcast<H: Host>(buffer: *mut c_void, length: c_ulong, root: c_int) {
+    call(H::recovery(), "RabitBroadcast", |own| {
+        let root = choose(&(0..own.group.size()).collect::<Vec<_>>(), root, "root")?;
+        let given = bytes(buffer, length as usize)?;
+        let data = if root == own.rank {
+            joined(&[given])?
         } else {
-            Bytes::empty()
+            Bytes::default()
         };
-        let result = job.broadcast(&data, root, Some(own.len()))?;
+        let result = own.broadcast(&data, root, Some(given.len()))?;
         // The root's buffer may be read-only, and changes only in a replay.
-        if !result.is_empty() && (root != job.rank || *result != *data) {
+        if !result.is_empty() && (root != own.rank || *result != *data) {
             buffer.copy_from(result.as_ptr().cast(), result.len());
         }
         Ok(())
     });
 }
 
-unsafe extern "C" fn allreduce(
+unsafe extern "C" fn allreduce<H: Host>(
     buffer: *mut c_void,
     count: usize,
     datatype: c_int,
@@ -165,10 +179,12 @@ unsafe extern "C" fn allreduce(
     argument: *mut c_void,
 ) {
     // The callback may call us, or leave by one of R's long jumps, so nothing is held meanwhile.
-    if let Some(prepare) = prepare.filter(|_| !call("RabitAllreduce", |job| job.is_replaying())) {
+    if let Some(prepare) =
+        prepare.filter(|_| !call(H::recovery(), "RabitAllreduce", |own| own.is_replaying()))
+    {
         prepare(argument);
     }
-    call("RabitAllreduce", |job| {
+    call(H::recovery(), "RabitAllreduce", |own| {
         let (number, combine) = (
             choose(&TYPES, datatype, "type")?,
             choose(&OPERATIONS, operation, "operation")?,
@@ -177,13 +193,15 @@ unsafe extern "C" fn allreduce(
             bytes(buffer, count.saturating_mul(number.width()))?,
             Rc::new(()),
         );
-        let own = Reduction {
+        let share = Reduction {
             number,
             data,
-            shape: Bytes::empty(),
-            seed: Bytes::empty(),
+            shape: Bytes::default(),
+            seed: Bytes::default(),
         };
-        let result = job.allreduce(combine, Some(own), &mut Bytes::zeros)?.data;
+        let result = own
+            .allreduce(combine, Some(share), &mut |bytes| Ok(Bytes::zeros(bytes)?))?
+            .data;
         if !result.is_empty() {
             buffer.copy_from(result.as_ptr().cast(), result.len());
         }
@@ -191,19 +209,16 @@ unsafe extern "C" fn allreduce(
     });
 }
 
-unsafe extern "C" fn load_checkpoint(
+unsafe extern "C" fn load_checkpoint<H: Host>(
     global: *mut *const u8,
     global_length: *mut c_ulong,
     local: *mut *const u8,
     local_length: *mut c_ulong,
 ) -> c_int {
-    let checkpoint = call("RabitLoadCheckPoint", |job| {
+    let checkpoint = call(H::recovery(), "RabitLoadCheckPoint", |own| {
         // Copies, since a C caller may change them, and may take them to be aligned.
-        let found = job.load()?;
-        let (global, local) = (
-            Bytes::joined(&[&found.global])?,
-            Bytes::joined(&[&found.local])?,
-        );
+        let found = own.load()?;
+        let (global, local) = (joined(&[&found.global])?, joined(&[&found.local])?);
         Ok(Checkpoint {
             global,
             local,
@@ -225,17 +240,17 @@ unsafe extern "C" fn load_checkpoint(
         store(length, state.len() as c_ulong);
     }
     let version = checkpoint.version as c_int;
-    LOADED.with(|loaded| loaded.replace(Some(checkpoint)));
+    H::recovery().loaded_by_c.replace(Some(checkpoint));
     version
 }
 
-unsafe extern "C" fn checkpoint(
+unsafe extern "C" fn checkpoint<H: Host>(
     global: *const c_void,
     global_length: c_ulong,
     local: *const c_void,
     local_length: c_ulong,
 ) {
-    call("RabitCheckPoint", |job| {
+    call(H::recovery(), "RabitCheckPoint", |own| {
         let local = bytes(
             local,
             if local.is_null() {
@@ -244,7 +259,7 @@ unsafe extern "C" fn checkpoint(
                 local_length as usize
             },
         )?;
-        job.checkpoint(State {
+        own.checkpoint(State {
             global: &[bytes(global, global_length as usize)?],
             local: &[local],
             seed: &[],
@@ -253,17 +268,17 @@ unsafe extern "C" fn checkpoint(
 }
 
 /// Each function by its name in C, for the host to offer.
-pub fn functions() -> [(&'static CStr, *const c_void); 10] {
+pub fn functions<H: Host>() -> [(&'static CStr, *const c_void); 10] {
     [
-        (c"RabitFinalize", finalize as _),
-        (c"RabitGetRank", rank as _),
-        (c"RabitGetWorldSize", world_size as _),
-        (c"RabitVersionNumber", version_number as _),
+        (c"RabitFinalize", finalize::<H> as _),
+        (c"RabitGetRank", rank::<H> as _),
+        (c"RabitGetWorldSize", world_size::<H> as _),
+        (c"RabitVersionNumber", version_number::<H> as _),
         (c"RabitTrackerPrint", tracker_print as _),
-        (c"RabitGetProcessorName", processor_name as _),
-        (c"RabitBroadcast", broadcast as _),
-        (c"RabitAllreduce", allreduce as _),
-        (c"RabitLoadCheckPoint", load_checkpoint as _),
-        (c"RabitCheckPoint", checkpoint as _),
+        (c"RabitGetProcessorName", processor_name::<H> as _),
+        (c"RabitBroadcast", broadcast::<H> as _),
+        (c"RabitAllreduce", allreduce::<H> as _),
+        (c"RabitLoadCheckPoint", load_checkpoint::<H> as _),
+        (c"RabitCheckPoint", checkpoint::<H> as _),
     ]
 }

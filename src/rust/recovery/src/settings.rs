@@ -4,10 +4,9 @@ use std::env;
 use std::ffi::{CString, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::time::Duration;
 
-use rmpi_comm::{Error, Launcher, Result};
+use rmpi_transport::{Error, Result};
 
 fn variable(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
@@ -21,11 +20,8 @@ fn count(name: &str, default: u32) -> Result<u32> {
     })
 }
 
-/// Whether this is a rank of `rmpirun --spmd --survive`, and not a program that a rank started.
-#[inline]
 pub fn replaces_ranks() -> bool {
-    static ANSWER: OnceLock<bool> = OnceLock::new();
-    *ANSWER.get_or_init(|| variable("RMPI_REPLACEMENT").is_some() && Launcher::current().is_some())
+    variable("RMPI_REPLACEMENT").is_some()
 }
 
 /// Absolute, as the script may change its working directory.
@@ -49,9 +45,9 @@ pub fn restarts() -> u64 {
     text.and_then(|text| text.trim().parse().ok()).unwrap_or(0)
 }
 
-/// Whether this is a rank of `rmpirun --survive`, with a master and workers.
-pub fn is_tolerant_pool() -> bool {
-    variable("RMPI_SURVIVE").is_some_and(|mode| mode == "pool") && Launcher::current().is_some()
+/// Under `rmpirun --survive`, with a master and workers.
+pub fn survives_workers() -> bool {
+    variable("RMPI_SURVIVE").is_some_and(|mode| mode == "pool")
 }
 
 pub struct Survival {

@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use rmpi_comm::{Bytes, Result, Team};
+use rmpi_mpi::Bytes;
+use rmpi_transport::Result;
+
+use crate::group::Group;
+use crate::packing::{joined, words};
 
 /// What a rank gives to a checkpoint, in pieces that belong end to end.
 #[derive(Clone, Copy)]
@@ -15,23 +19,12 @@ pub struct State<'a> {
 }
 
 /// What a rank gets back.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Checkpoint {
     pub version: u64,
     pub global: Bytes,
     pub local: Bytes,
     pub seed: Bytes,
-}
-
-impl Checkpoint {
-    pub(crate) fn none() -> Self {
-        Self {
-            version: 0,
-            global: Bytes::empty(),
-            local: Bytes::empty(),
-            seed: Bytes::empty(),
-        }
-    }
 }
 
 pub struct Snapshot {
@@ -44,13 +37,13 @@ pub struct Snapshot {
 
 /// The local state, the seed, and the length of the seed.
 pub fn part(local: &[&[u8]], seed: &[u8]) -> Result<Bytes> {
-    Bytes::joined(&[local, &[seed, &(seed.len() as u64).to_ne_bytes()]].concat())
+    joined(&[local, &[seed, &(seed.len() as u64).to_ne_bytes()]].concat())
 }
 
 impl Snapshot {
     /// Collective. `keepers` has an entry for each rank, or none if nothing is to be replicated.
     pub fn spread(
-        team: &Team,
+        group: &Group,
         keepers: &[Vec<usize>],
         global: Bytes,
         own: Option<Bytes>,
@@ -58,16 +51,16 @@ impl Snapshot {
         let mut snapshot = Self {
             global,
             has_parts: own.is_some(),
-            parts: own.map(|part| (team.rank(), part)).into_iter().collect(),
+            parts: own.map(|part| (group.rank(), part)).into_iter().collect(),
         };
-        snapshot.replicate(team, keepers, |_, _| false)?;
+        snapshot.replicate(group, keepers, |_, _| false)?;
         Ok(snapshot)
     }
 
     /// Collective. Owners send their parts to each of their keepers unless it `holds` the part.
     pub fn replicate(
         &mut self,
-        team: &Team,
+        group: &Group,
         keepers: &[Vec<usize>],
         holds: impl Fn(usize, usize) -> bool,
     ) -> Result<()> {
@@ -77,7 +70,7 @@ impl Snapshot {
             .flat_map(|(owner, keepers)| keepers.iter().map(move |&keeper| (owner, keeper)));
         let wanted = pairs.filter(|&(owner, keeper)| self.has_parts && !holds(keeper, owner));
         self.carry(
-            team,
+            group,
             &wanted
                 .map(|(owner, keeper)| Move {
                     owner,
@@ -89,15 +82,15 @@ impl Snapshot {
     }
 
     /// Collective, with the same moves on every rank.
-    pub fn carry(&mut self, team: &Team, moves: &[Move]) -> Result<()> {
-        let outgoing = moves.iter().filter(|step| step.from == team.rank());
+    pub fn carry(&mut self, group: &Group, moves: &[Move]) -> Result<()> {
+        let outgoing = moves.iter().filter(|step| step.from == group.rank());
         let sends: Vec<_> = outgoing
             .map(|step| (step.to, &self.parts[&step.owner]))
             .collect();
-        let incoming = moves.iter().filter(|step| step.to == team.rank());
+        let incoming = moves.iter().filter(|step| step.to == group.rank());
         let (owners, sources): (Vec<_>, Vec<_>) =
             incoming.map(|step| (step.owner, step.from)).unzip();
-        let arrivals = team.exchange(&sends, &sources)?;
+        let arrivals = group.exchange(&sends, &sources)?;
         self.parts.extend(owners.into_iter().zip(arrivals));
         Ok(())
     }
@@ -106,11 +99,11 @@ impl Snapshot {
         let mut checkpoint = Checkpoint {
             version,
             global: self.global.clone(),
-            ..Checkpoint::none()
+            ..Checkpoint::default()
         };
         if let Some(part) = self.parts.get(&rank) {
             let end = part.len() - size_of::<u64>();
-            let middle = end - part.part(end..part.len()).words()[0] as usize;
+            let middle = end - words(&part.part(end..part.len()))[0] as usize;
             (checkpoint.local, checkpoint.seed) = (part.part(0..middle), part.part(middle..end));
         }
         checkpoint

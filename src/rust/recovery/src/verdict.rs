@@ -4,7 +4,8 @@
 use std::io::{ErrorKind, Write};
 use std::time::Duration;
 
-use rmpi_comm::{exit_now, flush_output, Exit, Result};
+use rmpi_mpi::process::{exit_now, flush_output};
+use rmpi_transport::{Exit, Result, Transport};
 
 use crate::print::say;
 use crate::settings::report_file;
@@ -30,8 +31,8 @@ pub fn follow_verdict() {
 
 /// Puts `ending` in charge, and makes sure that this process does not outlive the job: once a rank
 /// has gone, the launcher may fail to end one that is busy outside MPI.
-pub fn take_charge(ending: fn(Exit) -> !) {
-    rmpi_comm::take_over_ending(ending);
+pub fn take_charge(transport: &Transport, ending: impl FnOnce(Exit) -> i32 + 'static) {
+    transport.take_over_ending(ending);
     let (verdict, restarts) = (report_file(VERDICT), report_file("restarts"));
     let this_start = std::fs::read(&restarts).ok();
     let watch = move || {
@@ -48,7 +49,7 @@ pub fn take_charge(ending: fn(Exit) -> !) {
         // SAFETY: always allowed. Flushing could wait for the main thread.
         unsafe { libc::_exit(0) }
     };
-    rmpi_comm::deaf_to_interrupts(|| std::thread::spawn(watch));
+    rmpi_mpi::deaf_to_interrupts(|| std::thread::spawn(watch));
 }
 
 pub fn give_up(rank: usize, reason: &str) -> ! {

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use rmpi_comm::Result;
-use rmpi_recovery::{checksum, Job, State};
+use rmpi_recovery::{checksum, Participant, State};
+use rmpi_transport::{Host, Result, Transport};
 
 struct Saved(PathBuf);
 
@@ -17,8 +17,8 @@ impl Saved {
         saved
     }
 
-    fn job(&self) -> Job {
-        Job::alone(Some(self.0.clone())).unwrap()
+    fn job(&self) -> Participant {
+        Participant::alone(Transport::new(Host::default(), &()), Some(self.0.clone())).unwrap()
     }
 
     fn version(&self) -> Result<u64> {

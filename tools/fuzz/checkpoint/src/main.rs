@@ -9,8 +9,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rmpi_comm::ErrorKind;
-use rmpi_recovery::{checksum, Checkpoint, Job, State};
+use rmpi_recovery::{checksum, Checkpoint, Participant, State};
+use rmpi_transport::{ErrorKind, Host, Transport};
 
 const SEPARATOR: &[u8] = b"FILE";
 const HEADER_BYTES: usize = 48;
@@ -100,7 +100,10 @@ fn contents(found: &Checkpoint) -> (u64, [&[u8]; 3]) {
 }
 
 fn resume(folder: &Path) {
-    let start = || Job::alone(Some(folder.into())).unwrap();
+    thread_local! {
+        static TRANSPORT: &'static Transport = Transport::new(Host::default(), &());
+    }
+    let start = || Participant::alone(TRANSPORT.with(|one| *one), Some(folder.into())).unwrap();
     let mut job = start();
     let found = match job.load() {
         Ok(found) => found,

@@ -57,7 +57,8 @@ impl Encoded {
     #[inline(never)]
     unsafe fn lend(&mut self, lender: Sexp, bytes: &[u8]) {
         let Ok(held) = lender.hold() else {
-            crate::r::resume_jump()
+            // SAFETY: inside `guarded`, no frame owns anything.
+            unsafe { crate::r::resume_jump() }
         };
         self.lenders.push(held);
         let (at, kind) = (self.skeleton.len(), lender.kind());

@@ -32,7 +32,7 @@ impl Output {
         let has_grown = self.0.try_reserve(count.max(1024)).is_ok();
         let spare = self.0.spare_capacity_mut();
         let spare = std::ptr::slice_from_raw_parts_mut(spare.as_mut_ptr().cast(), spare.len());
-        rmpi_comm::prefer_huge_pages(spare);
+        rmpi_mpi::prefer_huge_pages(spare);
         has_grown
     }
 

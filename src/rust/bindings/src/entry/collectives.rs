@@ -1,11 +1,12 @@
 //! Collectives on typed buffers.
 
-use rmpi_comm::{Communicator, Logic, Operation, Shares};
+use rmpi_mpi::{collective::Counts, Operation};
+use rmpi_transport::{collective, Comm};
 
 use crate::arguments::{self, int, refusal};
 use crate::error::{Error, Result};
 use crate::r::{Kind, Sexp};
-use crate::tables;
+use crate::slots;
 use crate::typed::{Target, Type, Vector};
 
 const OPERATIONS: [(&str, Operation); 12] = [
@@ -15,12 +16,12 @@ const OPERATIONS: [(&str, Operation); 12] = [
     ("min", Operation::Min),
     ("maxloc", Operation::MaxLoc),
     ("minloc", Operation::MinLoc),
-    ("land", Operation::Logic(Logic::And)),
-    ("lor", Operation::Logic(Logic::Or)),
-    ("lxor", Operation::Logic(Logic::Xor)),
-    ("band", Operation::Logic(Logic::BitAnd)),
-    ("bor", Operation::Logic(Logic::BitOr)),
-    ("bxor", Operation::Logic(Logic::BitXor)),
+    ("land", Operation::LAnd),
+    ("lor", Operation::LOr),
+    ("lxor", Operation::LXor),
+    ("band", Operation::BAnd),
+    ("bor", Operation::BOr),
+    ("bxor", Operation::BXor),
 ];
 /// The length of the default `op` in Rmpi's signatures.
 const DEFAULT_CHOICES: usize = 6;
@@ -50,17 +51,14 @@ fn operation(op: Sexp) -> Result<Operation> {
 #[inline]
 pub(super) fn operands(x: Sexp, data_type: Sexp, op: Sexp) -> Result<(Vector, Operation)> {
     let (code, operation) = (int(data_type, "type")?, operation(op)?);
-    let data = match (code, operation, x.kind()) {
-        (1 | 2, Operation::Logic(logic), Kind::LOGICAL) if logic.is_logical() => {
-            Vector::integers(x)
-        }
-        (1 | 2, Operation::Logic(_), Kind::INTEGER) => Vector::integers(x),
-        (1 | 2, Operation::Logic(logic), _) if logic.is_logical() => {
-            Err(refusal("x", "a logical or integer vector", x))
-        }
-        (1 | 2, Operation::Logic(_), _) => Err(refusal("x", "an integer vector", x)),
-        (1, ..) => Vector::exact(x, Type::INTEGER, "x"),
-        (2, ..) => Vector::exact(x, Type::DOUBLE, "x"),
+    let (is_logical, is_bitwise) = (operation.is_logical(), operation.is_bitwise());
+    let data = match (code, x.kind()) {
+        (1 | 2, Kind::LOGICAL) if is_logical => Vector::integers(x),
+        (1 | 2, Kind::INTEGER) if is_logical || is_bitwise => Vector::integers(x),
+        (1 | 2, _) if is_logical => Err(refusal("x", "a logical or integer vector", x)),
+        (1 | 2, _) if is_bitwise => Err(refusal("x", "an integer vector", x)),
+        (1, _) => Vector::exact(x, Type::INTEGER, "x"),
+        (2, _) => Vector::exact(x, Type::DOUBLE, "x"),
         _ => Err(refusal("type", "1 (integer) or 2 (double)", data_type)),
     };
     Ok((data?, operation))
@@ -69,7 +67,7 @@ pub(super) fn operands(x: Sexp, data_type: Sexp, op: Sexp) -> Result<(Vector, Op
 /// A new vector for the result of reducing `count` elements like those of `x`.
 #[inline]
 pub(super) fn room_for_result(x: Sexp, count: usize, operation: Operation) -> Result<Vector> {
-    let result = Sexp::allocate(x.kind(), count * operation.results_per_element())?;
+    let result = Sexp::allocate(x.kind(), count * (1 + usize::from(operation.is_ranked())))?;
     Vector::held(
         result.hold()?,
         if x.kind() == Kind::DOUBLE {
@@ -80,34 +78,32 @@ pub(super) fn room_for_result(x: Sexp, count: usize, operation: Operation) -> Re
     )
 }
 
-pub(super) fn root_rank(comm: &Communicator, rank: Sexp, name: &str) -> Result<i32> {
-    Ok(comm.check_rank(int(rank, name)?, name)?)
-}
-
 /// `counts` is `NULL` for equal shares, or a list that holds the user's counts.
 pub(super) fn shares(
-    comm: &Communicator,
+    comm: &Comm,
     equal: usize,
     (counts, name): (Sexp, &str),
     matter: bool,
-) -> Result<Shares> {
+) -> Result<Counts> {
     Ok(match (counts.is_null(), matter) {
-        (true, _) => Shares::Equal(equal),
-        (false, true) => Shares::Varying(arguments::counts(
+        (true, _) => Counts::Equal(equal),
+        (false, true) => Counts::Varying(arguments::counts(
             counts.element(0),
             name,
             comm.peer_count(),
         )?),
-        (false, false) => Shares::Varying(Vec::new()),
+        (false, false) => Counts::Varying(Vec::new()),
     })
 }
 
 /// Splits what a root has prepared, so that with bad arguments it can still take part.
-fn prepared<T>(outcome: Result<(T, Shares)>) -> Result<(Option<T>, rmpi_comm::Result<Shares>)> {
+fn prepared<T>(
+    outcome: Result<(T, Counts)>,
+) -> Result<(Option<T>, rmpi_transport::Result<Counts>)> {
     match outcome {
         Ok((buffer, shares)) => Ok((Some(buffer), Ok(shares))),
         Err(Error::Condition { message, .. }) => {
-            Ok((None, Err(rmpi_comm::Error::argument(message))))
+            Ok((None, Err(rmpi_transport::Error::argument(message))))
         }
         Err(Error::Jump) => Err(Error::Jump),
     }
@@ -115,20 +111,20 @@ fn prepared<T>(outcome: Result<(T, Shares)>) -> Result<(Option<T>, rmpi_comm::Re
 
 entry_points!(
     fn rs_barrier(comm: Sexp) -> Result<i32> {
-        tables::comm(comm)?.barrier()?;
+        collective::barrier(&*slots::comm(comm)?)?;
         Ok(1)
     }
 
     /// `x` has the type, and no attributes.
     fn rs_bcast(x: Sexp, data_type: Sexp, rank: Sexp, comm: Sexp) -> Result<Sexp> {
-        let (comm, data_type) = (tables::comm(comm)?, Type::new(data_type, "type")?);
-        let root = root_rank(&comm, rank, "rank")?;
+        let (comm, data_type) = (slots::comm(comm)?, Type::new(data_type, "type")?);
+        let root = slots::rank(&comm, rank, "rank")?;
         if comm.is_root(root) && data_type != Type::STRING {
-            comm.broadcast(Vector::exact(x, data_type, "x")?.buffer(), root)?;
+            collective::broadcast(&comm, Vector::exact(x, data_type, "x")?.buffer(), root)?;
             return Ok(x);
         }
         let target = Target::new(x, data_type, "x")?;
-        let bytes = comm.broadcast(target.buffer(), root)?;
+        let bytes = collective::broadcast(&comm, target.buffer(), root)?;
         target.filled(bytes)
     }
 
@@ -140,8 +136,8 @@ entry_points!(
         root: Sexp,
         comm: Sexp,
     ) -> Result<Sexp> {
-        let (comm, data_type) = (tables::comm(comm)?, Type::new(data_type, "type")?);
-        let root = root_rank(&comm, root, "root")?;
+        let (comm, data_type) = (slots::comm(comm)?, Type::new(data_type, "type")?);
+        let root = slots::rank(&comm, root, "root")?;
         let data = if rcounts.is_null() {
             Vector::coerced
         } else {
@@ -158,7 +154,8 @@ entry_points!(
             ))
         })())?;
         let (target, unused) = (target.flatten(), Vector::unused(data_type));
-        let bytes = comm.gather(
+        let bytes = collective::gather(
+            &comm,
             data.buffer(),
             target.as_ref().map_or(unused.buffer(), Target::buffer),
             shares,
@@ -175,8 +172,8 @@ entry_points!(
         root: Sexp,
         comm: Sexp,
     ) -> Result<Sexp> {
-        let (comm, data_type) = (tables::comm(comm)?, Type::new(data_type, "type")?);
-        let root = root_rank(&comm, root, "root")?;
+        let (comm, data_type) = (slots::comm(comm)?, Type::new(data_type, "type")?);
+        let root = slots::rank(&comm, root, "root")?;
         let (target, is_root) = (Target::new(rdata, data_type, "rdata")?, comm.is_root(root));
         let (data, shares) = prepared((|| {
             let data = is_root
@@ -193,7 +190,7 @@ entry_points!(
             ))
         })())?;
         let data = data.flatten().unwrap_or_else(|| Vector::unused(data_type));
-        let bytes = comm.scatter(data.buffer(), shares, target.buffer(), root)?;
+        let bytes = collective::scatter(&comm, data.buffer(), shares, target.buffer(), root)?;
         target.filled(bytes)
     }
 
@@ -204,7 +201,7 @@ entry_points!(
         rcounts: Sexp,
         comm: Sexp,
     ) -> Result<Sexp> {
-        let (comm, data_type) = (tables::comm(comm)?, Type::new(data_type, "type")?);
+        let (comm, data_type) = (slots::comm(comm)?, Type::new(data_type, "type")?);
         let data = if rcounts.is_null() {
             Vector::exact
         } else {
@@ -212,25 +209,26 @@ entry_points!(
         }(x, data_type, "x")?;
         let target = Target::new(rdata, data_type, "rdata")?;
         let shares = shares(&comm, data.buffer().count(), (rcounts, "rcounts"), true)?;
-        let bytes = comm.allgather(data.buffer(), target.buffer(), &shares)?;
+        let bytes = collective::allgather(&comm, data.buffer(), target.buffer(), &shares)?;
         target.filled(bytes)
     }
 
     /// `dest` is `NULL` to give every rank the result, or a list that holds the user's rank.
     fn rs_reduce(x: Sexp, data_type: Sexp, op: Sexp, dest: Sexp, comm: Sexp) -> Result<Sexp> {
-        let (comm, (data, operation)) = (tables::comm(comm)?, operands(x, data_type, op)?);
+        let (comm, (data, operation)) = (slots::comm(comm)?, operands(x, data_type, op)?);
         let root = (!dest.is_null())
-            .then(|| root_rank(&comm, dest.element(0), "dest"))
+            .then(|| slots::rank(&comm, dest.element(0), "dest"))
             .transpose()?;
         let result = room_for_result(x, x.len(), operation)?;
-        comm.reduce(data.buffer(), result.buffer(), operation, root)?;
+        collective::reduce(&comm, data.buffer(), result.buffer(), operation, root)?;
         Ok(result.value())
     }
 
     fn rs_scan(x: Sexp, data_type: Sexp, op: Sexp, is_exclusive: Sexp, comm: Sexp) -> Result<Sexp> {
-        let (comm, (data, operation)) = (tables::comm(comm)?, operands(x, data_type, op)?);
+        let (comm, (data, operation)) = (slots::comm(comm)?, operands(x, data_type, op)?);
         let result = room_for_result(x, x.len(), operation)?;
-        comm.scan(
+        collective::scan(
+            &comm,
             data.buffer(),
             result.buffer(),
             operation,
@@ -246,10 +244,10 @@ entry_points!(
         rcounts: Sexp,
         comm: Sexp,
     ) -> Result<Sexp> {
-        let (comm, (data, operation)) = (tables::comm(comm)?, operands(x, data_type, op)?);
+        let (comm, (data, operation)) = (slots::comm(comm)?, operands(x, data_type, op)?);
         let counts = arguments::counts(rcounts, "rcounts", comm.size())?;
         let result = room_for_result(x, counts[comm.rank() as usize].min(x.len()), operation)?;
-        comm.reduce_scatter(data.buffer(), result.buffer(), operation, counts)?;
+        collective::reduce_scatter(&comm, data.buffer(), result.buffer(), operation, counts)?;
         Ok(result.value())
     }
 );

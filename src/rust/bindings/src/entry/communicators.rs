@@ -4,12 +4,15 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
-use rmpi_comm::{Communicator, Spawn};
+use rmpi_mpi::spawn::Spawn;
+use rmpi_transport::derive::derive;
+use rmpi_transport::Children;
 
-use crate::arguments::{self, c_strings};
-use crate::error::{Error, Result};
+use crate::arguments::{c_strings, duration, flag, int, string};
+use crate::error::Result;
 use crate::r::Sexp;
-use crate::tables::{self, CommSlot};
+use crate::runtime::runtime;
+use crate::slots::{self, require_plain_mpi, CommSlot};
 
 entry_points!(
     fn rs_comm_is_null(comm: Sexp) -> Result<bool> {
@@ -18,95 +21,89 @@ entry_points!(
 
     /// `NULL` for an empty slot.
     fn rs_comm_size(comm: Sexp) -> Result<Option<i32>> {
-        if let Some((_, size)) = tables::surviving_world(comm)? {
-            return Ok(Some(size));
-        }
-        Ok(CommSlot::new(comm, "comm")?
-            .contents()?
-            .map(|comm| comm.size()))
+        let slot = CommSlot::new(comm, "comm")?;
+        let own = || Ok(slot.contents()?.map(|comm| comm.size()));
+        slot.of_survivors()
+            .map_or_else(own, |(_, size)| Ok(Some(size)))
     }
 
     fn rs_comm_rank(comm: Sexp) -> Result<i32> {
-        tables::surviving_world(comm)?
-            .map_or_else(|| Ok(tables::comm(comm)?.rank()), |(rank, _)| Ok(rank))
+        let slot = CommSlot::new(comm, "comm")?;
+        slot.of_survivors()
+            .map_or_else(|| Ok(slot.get()?.rank()), |(rank, _)| Ok(rank))
     }
 
     /// `NULL` unless it is an intercommunicator.
     fn rs_comm_remote_size(comm: Sexp) -> Result<Option<i32>> {
-        Ok(tables::comm(comm)?.remote_size())
+        Ok(slots::comm(comm)?.remote_size())
     }
 
     fn rs_comm_c2f(comm: Sexp) -> Result<i32> {
-        Ok(tables::comm(comm)?.fortran_handle())
+        Ok(slots::comm(comm)?.c2f())
     }
 
     fn rs_comm_dup(comm: Sexp, newcomm: Sexp) -> Result<i32> {
-        let slot = CommSlot::new(newcomm, "newcomm")?.changeable()?;
-        slot.set(Some(tables::comm(comm)?.duplicate()?));
-        Ok(1)
+        let slot = CommSlot::changeable(newcomm, "newcomm")?;
+        Ok(slot.set(derive(&*slots::comm(comm)?, |comm| comm.dup())?))
     }
 
     /// A `color` of `NULL` leaves `newcomm` empty.
     fn rs_comm_split(comm: Sexp, color: Sexp, key: Sexp, newcomm: Sexp) -> Result<i32> {
-        let slot = CommSlot::new(newcomm, "newcomm")?.changeable()?;
-        let color = (!color.is_null())
-            .then(|| arguments::int(color, "color"))
-            .transpose()?;
-        slot.set(tables::comm(comm)?.split(color, arguments::int(key, "key")?)?);
-        Ok(1)
+        let slot = CommSlot::changeable(newcomm, "newcomm")?;
+        let color = (!color.is_null()).then(|| int(color, "color"));
+        let (color, comm, key) = (color.transpose()?, slots::comm(comm)?, int(key, "key")?);
+        Ok(slot.set(derive(&comm, |comm| comm.split(color, key))?))
     }
 
     /// Moves a communicator to any slot, the world's too.
-    fn rs_comm_move(comm: Sexp, newcomm: Sexp) -> Result<()> {
-        let from = CommSlot::new(comm, "comm")?;
-        CommSlot::new(newcomm, "newcomm")?.set(Some(from.get()?));
-        from.set(None);
-        Ok(())
+    fn rs_comm_move(comm: Sexp, newcomm: Sexp) -> Result<i32> {
+        CommSlot::new(comm, "comm")?.move_to(CommSlot::new(newcomm, "newcomm")?)
     }
 
     fn rs_comm_supervise(comm: Sexp) -> Result<()> {
-        tables::comm(comm)?.mark_supervised();
-        Ok(())
+        slots::comm(comm).map(|comm| comm.mark_supervised())
     }
 
-    fn rs_comm_free(comm: Sexp, disconnects: Sexp) -> Result<i32> {
-        let slot = CommSlot::new(comm, "comm")?.changeable()?;
+    fn rs_comm_free(comm: Sexp, disconnects: Sexp) -> Result<()> {
+        let slot = CommSlot::changeable(comm, "comm")?;
         let comm = slot.get()?;
         slot.set(None);
-        if arguments::flag(disconnects, "disconnects")? {
+        if flag(disconnects, "disconnects")? {
             comm.disconnect()?;
         }
-        Ok(1)
+        Ok(())
     }
 
     fn rs_comm_get_parent(comm: Sexp) -> Result<i32> {
-        tables::require_plain_mpi()?;
-        CommSlot::new(comm, "comm")?
-            .changeable()?
-            .set(Communicator::parent()?);
-        Ok(1)
+        require_plain_mpi(runtime())?;
+        Ok(CommSlot::changeable(comm, "comm")?.set(runtime().transport.parent()?))
     }
 
+    /// Each group's leader is its rank 0.
     fn rs_intercomm_create(
         group: Sexp,
         bridge: Sexp,
-        remote_leader: Sexp,
+        remote: Sexp,
         intercomm: Sexp,
-    ) -> Result<()> {
-        let slot = CommSlot::new(intercomm, "intercomm")?.changeable()?;
-        let (bridge, leader) = (
-            tables::comm(bridge)?,
-            arguments::int(remote_leader, "remote_leader")?,
+    ) -> Result<i32> {
+        let (slot, remote) = (
+            CommSlot::changeable(intercomm, "intercomm")?,
+            int(remote, "remote")?,
         );
-        slot.set(Some(tables::comm(group)?.connect(&bridge, leader)?));
-        Ok(())
+        let (group, bridge) = (slots::comm(group)?, slots::comm(bridge)?);
+        Ok(slot.set(derive(&group, |group| {
+            group.intercomm_create(0, Some(&bridge), remote)
+        })?))
     }
 
     fn rs_intercomm_merge(intercomm: Sexp, high: Sexp, comm: Sexp) -> Result<i32> {
-        let slot = CommSlot::new(comm, "comm")?.changeable()?;
-        let intercomm = CommSlot::new(intercomm, "intercomm")?.get()?;
-        slot.set(Some(intercomm.merge(arguments::flag(high, "high")?)?));
-        Ok(1)
+        let slot = CommSlot::changeable(comm, "comm")?;
+        let (intercomm, is_high) = (
+            CommSlot::new(intercomm, "intercomm")?.get()?,
+            flag(high, "high")?,
+        );
+        intercomm.require_inter()?;
+        Ok(slot.set(derive(&intercomm, |sides| sides.intercomm_merge(is_high))?))
     }
 
     /// `command` is the program and its arguments, and `info` is keys and values in turn.
@@ -118,25 +115,22 @@ entry_points!(
         reports: Sexp,
         patience: Sexp,
         intercomm: Sexp,
-    ) -> Result<()> {
-        let slot = CommSlot::new(intercomm, "intercomm")?.changeable()?;
-        tables::require_plain_mpi()?;
-        let mut command = c_strings(command, "slavearg")?.into_iter();
+    ) -> Result<i32> {
+        let (slot, info) = (
+            CommSlot::changeable(intercomm, "intercomm")?,
+            c_strings(info, "info")?,
+        );
+        require_plain_mpi(runtime())?;
         let spawn = Spawn {
-            program: command
-                .next()
-                .ok_or_else(|| Error::argument("`slave` is missing"))?,
-            arguments: command.collect(),
-            count: arguments::int(count, "nslaves")?,
-            info: c_strings(info, "info")?
-                .chunks_exact(2)
-                .map(|pair| (pair[0].clone(), pair[1].clone()))
-                .collect(),
-            runs_r: arguments::flag(runs_r, "runs_r")?,
-            reports: OsStr::from_bytes(arguments::string(reports, "reports")?).into(),
-            patience: arguments::duration(patience)?.unwrap_or(Duration::MAX),
+            command: c_strings(command, "slavearg")?,
+            count: int(count, "nslaves")?,
+            info: info.as_chunks().0.iter().cloned().map(Into::into).collect(),
         };
-        slot.set(Some(spawn.run()?));
-        Ok(())
+        let children = Children {
+            run_r: flag(runs_r, "runs_r")?,
+            reports: OsStr::from_bytes(string(reports, "reports")?).into(),
+            patience: duration(patience)?.unwrap_or(Duration::MAX),
+        };
+        Ok(slot.set(Some(runtime().transport.spawn(spawn, children)?)))
     }
 );

@@ -1,20 +1,21 @@
 //! All-to-all exchanges, and leaving an object collective without leaving the others waiting.
 
-use rmpi_comm::{Communicator, Envelope, Exchange};
+use rmpi_transport::collective::{self, Exchange};
+use rmpi_transport::{Comm, Incoming};
 
-use super::collectives::{root_rank, shares};
+use super::collectives::shares;
 use crate::arguments::{refusal, string, text};
 use crate::error::{Error, Result};
 use crate::objects::{receive, refuse, Outgoing};
 use crate::r::{self, Held, Kind, Sexp};
-use crate::tables;
+use crate::slots;
 use crate::typed::{Target, Type, Vector};
 
-fn discard(mut envelope: Envelope) -> rmpi_comm::Result<()> {
-    envelope.body().map(drop)
+fn discard(mut incoming: Incoming) -> rmpi_transport::Result<()> {
+    incoming.body().map(drop)
 }
 
-fn exchange_objects(comm: &Communicator, pieces: Sexp) -> Result<Held> {
+fn exchange_objects(comm: &Comm, pieces: Sexp) -> Result<Held> {
     let size = comm.size() as usize;
     let encoded: Result<Vec<_>> = match pieces.kind() == Kind::LIST && pieces.len() == size {
         true => comm
@@ -27,42 +28,45 @@ fn exchange_objects(comm: &Communicator, pieces: Sexp) -> Result<Held> {
             pieces,
         )),
     };
-    let encoded = encoded
-        .map_err(|error| refuse(error, |reason| comm.exchange_parcels(Err(reason), discard)))?;
+    let encoded = encoded.map_err(|error| {
+        refuse(error, |reason| {
+            collective::exchange(comm, Err(reason), discard)
+        })
+    })?;
     let blocks: Vec<_> = encoded.iter().map(Outgoing::blocks).collect();
-    let parcels = encoded
+    let messages = encoded
         .iter()
         .zip(&blocks)
-        .map(|(piece, blocks)| piece.parcel(blocks))
+        .map(|(piece, blocks)| piece.message(blocks))
         .collect();
     let objects = Sexp::allocate(Kind::LIST, size)?.hold()?;
     objects
         .get()
         .set_element(comm.rank() as usize, pieces.element(comm.rank() as usize));
-    comm.exchange_parcels(Ok(parcels), |envelope| {
-        let rank = envelope.source() as usize;
-        receive(envelope).map(|object| objects.get().set_element(rank, object))
+    collective::exchange(comm, Ok(messages), |incoming| {
+        let rank = incoming.source() as usize;
+        receive(incoming).map(|object| objects.get().set_element(rank, object))
     })?;
     Ok(objects)
 }
 
 /// Does this rank's share of `collective` with `reason` in the place of its object.
 fn withdraw(
-    comm: &Communicator,
-    collective: &[u8],
+    comm: &Comm,
+    kind: &[u8],
     root: i32,
-    reason: rmpi_comm::Error,
-) -> rmpi_comm::Result<()> {
-    match (collective, comm.is_root(root)) {
-        (b"bcast", _) => comm.send_broadcast(Err(reason)),
-        (b"scatter", _) => comm.scatter_parcels(Err(reason)),
-        (b"alltoall", _) => comm.exchange_parcels(Err(reason), discard),
-        (b"gather", true) => comm.gather_parcels(discard),
-        (b"gather", false) => comm.send_to_root(Err(reason), root),
+    reason: rmpi_transport::Error,
+) -> rmpi_transport::Result<()> {
+    match (kind, comm.is_root(root)) {
+        (b"bcast", _) => collective::send_broadcast(comm, Err(reason)),
+        (b"scatter", _) => collective::scatter_from_root(comm, Err(reason)),
+        (b"alltoall", _) => collective::exchange(comm, Err(reason), discard),
+        (b"gather", true) => collective::gather_at_root(comm, discard),
+        (b"gather", false) => collective::send_to_root(comm, Err(reason), root),
         (_, is_root) => match withdraw(comm, b"gather", root, reason.clone()) {
-            Err(error) if error.kind != rmpi_comm::ErrorKind::Comm => Err(error),
-            _ if is_root => comm.send_broadcast(Err(reason)),
-            _ => comm.receive_broadcast(root).map(drop),
+            Err(error) if error.kind != rmpi_transport::ErrorKind::Comm => Err(error),
+            _ if is_root => collective::send_broadcast(comm, Err(reason)),
+            _ => collective::receive_broadcast(comm, root).map(drop),
         },
     }
 }
@@ -77,7 +81,7 @@ entry_points!(
         rcounts: Sexp,
         comm: Sexp,
     ) -> Result<Sexp> {
-        let comm = tables::comm(comm)?;
+        let comm = slots::comm(comm)?;
         let prepare = || {
             let data_type = Type::new(data_type, "type")?;
             let (data, target) = (
@@ -98,35 +102,41 @@ entry_points!(
                 shares(&comm, count / ranks, (rcounts, "rcounts"), true)?,
             ))
         };
-        let (data, sent, target, received) = prepare()
-            .map_err(|error| refuse(error, |reason| comm.alltoall(Err(reason)).map(drop)))?;
-        let bytes = comm.alltoall(Ok(Exchange {
-            data: data.buffer(),
-            sent,
-            into: target.buffer(),
-            received,
-        }))?;
+        let (data, sent, target, received) = prepare().map_err(|error| {
+            refuse(error, |reason| {
+                collective::alltoall(&comm, Err(reason)).map(drop)
+            })
+        })?;
+        let bytes = collective::alltoall(
+            &comm,
+            Ok(Exchange {
+                data: data.buffer(),
+                sent,
+                into: target.buffer(),
+                received,
+            }),
+        )?;
         target.filled(bytes)
     }
 
     fn rs_alltoall_objects(obj: Sexp, comm: Sexp) -> Result<Held> {
-        exchange_objects(&*tables::comm(comm)?, obj)
+        exchange_objects(&*slots::comm(comm)?, obj)
     }
 
     /// Evaluates `obj` in `frame`. After an error in that, the other ranks fail too, rather than
-    /// wait. `collective` is "bcast", "scatter", "gather", "allgather" or "alltoall".
-    fn rs_evaluate_obj(frame: Sexp, collective: Sexp, root: Sexp, comm: Sexp) -> Result<()> {
-        r::force(c"obj", frame, |error| {
-            let comm = tables::comm(comm)?;
+    /// wait. `kind` is "bcast", "scatter", "gather", "allgather" or "alltoall".
+    fn rs_evaluate_obj(frame: Sexp, kind: Sexp, root: Sexp, comm: Sexp) -> Result<()> {
+        crate::promise::force(c"obj", frame, |error| {
+            let comm = slots::comm(comm)?;
             let reason =
-                rmpi_comm::Error::comm(text(r::call(c"message_line", &[error])?, "reason")?);
+                rmpi_transport::Error::comm(text(r::call(c"message_line", &[error])?, "reason")?);
             match withdraw(
                 &comm,
-                string(collective, "collective")?,
-                root_rank(&comm, root, "root")?,
+                string(kind, "kind")?,
+                slots::rank(&comm, root, "root")?,
                 reason,
             ) {
-                Err(error) if error.kind != rmpi_comm::ErrorKind::Comm => Err(error.into()),
+                Err(error) if error.kind != rmpi_transport::ErrorKind::Comm => Err(error.into()),
                 // The reason comes back, and the caller has it already.
                 _ => Ok(Sexp::null()),
             }

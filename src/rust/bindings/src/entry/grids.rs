@@ -1,15 +1,21 @@
 //! Cartesian grids.
 
+use rmpi_mpi::topology;
+use rmpi_transport::derive::derive;
+
 use crate::arguments::{flag, int, ints};
 use crate::error::Result;
 use crate::r::{self, IntoR, Sexp};
-use crate::tables::{self, CommSlot};
+use crate::runtime::runtime;
+use crate::slots::{self, CommSlot};
 
 entry_points!(
     fn rs_dims_create(nnodes: Sexp, dims: Sexp) -> Result<Vec<i32>> {
-        Ok(rmpi_comm::balanced_dims(
-            int(nnodes, "nnodes")?,
-            ints(dims, "dims")?,
+        let (nodes, dims) = (int(nnodes, "nnodes")?, ints(dims, "dims")?);
+        Ok(topology::dims_create(
+            runtime().transport.world()?.mpi(),
+            nodes,
+            dims,
         )?)
     }
 
@@ -20,33 +26,41 @@ entry_points!(
         reorder: Sexp,
         commcart: Sexp,
     ) -> Result<i32> {
-        let slot = CommSlot::new(commcart, "commcart")?.changeable()?;
+        let slot = CommSlot::changeable(commcart, "commcart")?;
         let (dims, periods) = (ints(dims, "dims")?, ints(periods, "periods")?);
         let old = CommSlot::new(commold, "commold")?.get()?;
-        slot.set(old.create_grid(&dims, &periods, flag(reorder, "reorder")?)?);
-        Ok(1)
+        let reorder = flag(reorder, "reorder")?;
+        topology::check_grid(&old, &dims, &periods)?;
+        Ok(slot.set(derive(&old, |old| {
+            topology::cart_create(old, &dims, &periods, reorder)
+        })?))
     }
 
     fn rs_cart_get(comm: Sexp) -> Result<Sexp> {
-        let grid = tables::comm(comm)?.grid()?;
+        let grid = topology::cart_get(&*slots::comm(comm)?)?;
         r::named_list(&[
-            ("dims", grid.dims.into_r()?.hold()?),
-            ("periods", grid.periods.into_r()?.hold()?),
-            ("coords", grid.coords.into_r()?.hold()?),
+            ("dims", grid.dims.into_held()?),
+            ("periods", grid.periods.into_held()?),
+            ("coords", grid.coords.into_held()?),
         ])
     }
 
     fn rs_cart_rank(comm: Sexp, coords: Sexp) -> Result<i32> {
-        Ok(tables::comm(comm)?.rank_at(&ints(coords, "coords")?)?)
+        Ok(topology::cart_rank(
+            &*slots::comm(comm)?,
+            &ints(coords, "coords")?,
+        )?)
     }
 
     fn rs_cart_coords(comm: Sexp, rank: Sexp) -> Result<Vec<i32>> {
-        Ok(tables::comm(comm)?.coords_of(int(rank, "rank")?)?)
+        Ok(topology::cart_coords(
+            &*slots::comm(comm)?,
+            int(rank, "rank")?,
+        )?)
     }
 
     fn rs_cart_shift(comm: Sexp, direction: Sexp, disp: Sexp) -> Result<Vec<i32>> {
-        Ok(tables::comm(comm)?
-            .shift(int(direction, "direction")?, int(disp, "disp")?)?
-            .into())
+        let (comm, direction) = (slots::comm(comm)?, int(direction, "direction")?);
+        Ok(topology::cart_shift(&comm, direction, int(disp, "disp")?)?.into())
     }
 );

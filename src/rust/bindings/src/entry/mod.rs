@@ -4,17 +4,18 @@ mod collectives;
 mod communicators;
 mod exchanges;
 mod grids;
+mod master;
 mod nonblocking;
 mod objects;
 mod operators;
 mod point_to_point;
-mod pool;
 mod requests;
 mod resilient;
 mod runtime;
 mod serialization;
 mod sharing;
 mod timeline;
+mod worker;
 
 use extendr_api::metadata::Metadata;
 
@@ -24,17 +25,18 @@ pub fn get_entry_metadata() -> Metadata {
         communicators::entry_points(),
         exchanges::entry_points(),
         grids::entry_points(),
+        master::entry_points(),
         nonblocking::entry_points(),
         objects::entry_points(),
         operators::entry_points(),
         point_to_point::entry_points(),
-        pool::entry_points(),
         requests::entry_points(),
         resilient::entry_points(),
         runtime::entry_points(),
         serialization::entry_points(),
         sharing::entry_points(),
         timeline::entry_points(),
+        worker::entry_points(),
     ];
     Metadata {
         name: "entry",

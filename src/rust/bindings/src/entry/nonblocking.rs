@@ -1,41 +1,34 @@
 //! Collectives that go on in a request slot.
 
-use rmpi_comm::{Communicator, Peer, Request};
+use rmpi_mpi::collective::{ibarrier, ibcast};
+use rmpi_mpi::Request;
+use rmpi_transport::{collective::iallreduce, Comm, Peer};
 
-use super::collectives::{operands, root_rank};
+use super::collectives::operands;
 use crate::arguments::refusal;
 use crate::error::{Error, Result};
 use crate::r::{Kind, Sexp};
-use crate::tables::{self, Pending, REQUESTS};
+use crate::slots;
 use crate::typed::{Target, Type, Vector};
 
 fn begin(
     comm: Sexp,
     slot: Sexp,
-    start: impl FnOnce(&Communicator) -> Result<Request>,
+    start: impl FnOnce(&Comm) -> Result<Request<'static>>,
 ) -> Result<()> {
-    let (comm, slot) = (tables::comm(comm)?, REQUESTS.slot(slot, "request")?);
-    let request = start(&comm)?;
-    REQUESTS.put(
-        slot,
-        Some(Pending {
-            request,
-            comm,
-            peer: Peer::All,
-        }),
-    );
-    Ok(())
+    let comm = slots::comm(comm)?;
+    slots::begin_request(slot, (&comm, Peer::All), || start(&comm))
 }
 
 entry_points!(
     fn rs_ibarrier(comm: Sexp, request: Sexp) -> Result<()> {
-        begin(comm, request, |comm| Ok(comm.start_barrier()?))
+        begin(comm, request, |comm| Ok(ibarrier(comm)?))
     }
 
     fn rs_ibcast(x: Sexp, data_type: Sexp, rank: Sexp, comm: Sexp, request: Sexp) -> Result<()> {
         begin(comm, request, |comm| {
             let (root, data_type) = (
-                root_rank(comm, rank, "rank")?,
+                slots::rank(comm, rank, "rank")?,
                 Type::new(data_type, "type")?,
             );
             if data_type == Type::STRING {
@@ -44,9 +37,9 @@ entry_points!(
                 ));
             }
             Ok(match comm.is_root(root) {
-                true => comm.start_broadcast(Vector::exact(x, data_type, "x")?.buffer(), root)?,
+                true => ibcast(comm, Vector::exact(x, data_type, "x")?.buffer(), root)?.pinned(),
                 false => {
-                    comm.start_broadcast(Target::in_place(x, data_type, "x")?.buffer(), root)?
+                    ibcast(comm, Target::in_place(x, data_type, "x")?.buffer(), root)?.pinned()
                 }
             })
         })
@@ -62,7 +55,7 @@ entry_points!(
     ) -> Result<()> {
         begin(comm, request, |comm| {
             let (data, operation) = operands(x, data_type, op)?;
-            let length = x.len() * operation.results_per_element();
+            let length = x.len() * (1 + usize::from(operation.is_ranked()));
             if (rdata.kind(), rdata.len()) != (x.kind(), length) {
                 return Err(refusal(
                     "rdata",
@@ -76,7 +69,7 @@ entry_points!(
                 Type::INTEGER
             };
             let target = Target::numbers_in_place(rdata, data_type, "rdata")?;
-            Ok(comm.start_allreduce(data.buffer(), target.buffer(), operation)?)
+            Ok(iallreduce(comm, data.buffer(), target.buffer(), operation)?)
         })
     }
 );

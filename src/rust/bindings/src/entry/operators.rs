@@ -2,16 +2,17 @@
 
 use rmpi_ops::{gpu, Description, Kind as Device, Matrix, Operand, Operator, Seat, Shape};
 
-use crate::device_values::{device_state, doubles, doubles_mut, with_room, DeviceValues};
+use crate::device_values::{doubles, doubles_mut, with_room, DeviceValues};
 use crate::error::{Error, Result};
 use crate::r::{named_list, Held, IntoR, Kind, Sexp};
+use crate::runtime::runtime;
 
 fn text(strings: Sexp, index: usize) -> Result<String> {
     Ok(String::from_utf8_lossy(strings.string_bytes(index)?.unwrap_or_default()).into())
 }
 
 fn held(value: impl IntoR) -> Result<Held> {
-    value.into_r()?.hold()
+    value.into_held()
 }
 
 fn list<T>(
@@ -54,7 +55,7 @@ fn description(request: Sexp, device: Sexp) -> Result<Description> {
 }
 
 fn build(description: &Description) -> Result<Operator> {
-    Ok(rmpi_ops::build(&device_state().devices, description)?)
+    Ok(rmpi_ops::build(&runtime().devices, description)?)
 }
 
 fn device_values(values: Sexp) -> Result<DeviceValues> {
@@ -94,7 +95,7 @@ entry_points!(
 
     /// The CPU's threads, and the GPUs that can be used.
     fn rs_devices() -> Result<(usize, Held)> {
-        let devices = &device_state().devices;
+        let devices = &runtime().devices;
         let gpus = gpu::list().unwrap_or_default();
         let mine = devices.gpu_properties().map(|gpu| gpu.index).ok();
         let gpus = list(gpus, |gpu| {
@@ -111,7 +112,7 @@ entry_points!(
     /// Takes `c(rank, ranks)` on this host, or an empty vector to go back to what the launcher said.
     fn rs_take_seat(seat: Sexp) -> Result<()> {
         let seat = doubles(seat)?.first_chunk();
-        let placement = device_state().devices.placement();
+        let placement = runtime().devices.placement();
         placement.assign(seat.map(|&[rank, ranks]| Seat {
             rank: rank as usize,
             ranks: ranks as usize,
@@ -186,7 +187,7 @@ entry_points!(
             return Ok(matrix.location().kind().name());
         }
         let (shape, numbers) = (shape(sizes)?, text(numbers, 0)?.parse()?);
-        let devices = &device_state().devices;
+        let devices = &runtime().devices;
         let device = Device::parse(&text(device, 0)?)?.unwrap_or_else(|| devices.for_storage());
         let on_host = values.to_doubles()?.hold()?;
         let on_host = doubles(on_host.get())?;
@@ -213,7 +214,7 @@ entry_points!(
 
     fn rs_device_free(values: Sexp) -> Result<()> {
         device_values(values)?.free();
-        device_state().devices.release_spare_memory();
+        runtime().devices.release_spare_memory();
         Ok(())
     }
 );

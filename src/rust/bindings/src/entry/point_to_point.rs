@@ -1,59 +1,64 @@
 //! Typed and object messages between two ranks, probes, and statuses.
 
-use std::rc::Rc;
-
-use rmpi_comm::{Address, Communicator, Library, Request};
+use rmpi_mpi::Status;
+use rmpi_transport::point_to_point::{self as transport, Address};
+use rmpi_transport::Comm;
 
 use crate::arguments::int;
-use crate::codec;
 use crate::error::Result;
 use crate::objects::Outgoing;
 use crate::r::{IntoR, Sexp};
-use crate::tables::{self, Pending, REQUESTS, STATUSES};
+use crate::runtime::runtime;
+use crate::slots::begin_request;
 use crate::typed::{Target, Type, Vector};
+use crate::{codec, slots};
 
 #[inline]
-fn to(comm: Sexp, dest: Sexp, (tag, name): (Sexp, &str)) -> Result<(Rc<Communicator>, Address)> {
-    let comm = tables::comm(comm)?;
-    let address = comm.destination(int(dest, "dest")?, int(tag, name)?, name)?;
-    Ok((comm, address))
+fn to<'a>(comm: &'a Comm, dest: Sexp, tag: Sexp, name: &str) -> Result<Address<'a>> {
+    Ok(Address::dest(
+        comm,
+        int(dest, "dest")?,
+        int(tag, name)?,
+        name,
+    )?)
 }
 
 #[inline]
-fn from(
-    comm: Sexp,
-    source: Sexp,
-    (tag, name): (Sexp, &str),
-) -> Result<(Rc<Communicator>, Address)> {
-    let comm = tables::comm(comm)?;
-    let address = comm.source(int(source, "source")?, int(tag, name)?, name)?;
-    Ok((comm, address))
+fn from<'a>(comm: &'a Comm, source: Sexp, tag: Sexp, name: &str) -> Result<Address<'a>> {
+    Ok(Address::source(
+        comm,
+        int(source, "source")?,
+        int(tag, name)?,
+        name,
+    )?)
 }
 
-/// Begins a transfer in a request slot. One that was still there goes on unseen.
-fn begin(
-    (comm, address): (Rc<Communicator>, Address),
-    slot: Sexp,
-    start: impl FnOnce(&Communicator, Address) -> Result<Request>,
-) -> Result<()> {
-    let slot = REQUESTS.slot(slot, "request")?;
-    let request = start(&comm, address)?;
-    REQUESTS.put(
-        slot,
-        Some(Pending {
-            request,
-            comm,
-            peer: address.peer(),
-        }),
+/// Checks a status slot, and gives what fills it.
+#[inline]
+fn keeper(number: Sexp) -> Result<impl Fn(Status) -> usize> {
+    let statuses = &runtime().statuses;
+    let slot = statuses.slot(number, "status")?;
+    Ok(move |status: Status| {
+        statuses.put(slot, Some(status));
+        status.bytes
+    })
+}
+
+fn kept_status(number: Sexp) -> Result<Status> {
+    let statuses = &runtime().statuses;
+    let (slot, empty) = (
+        statuses.slot(number, "status")?,
+        Status::empty(runtime().mpi().load()?),
     );
-    Ok(())
+    Ok(statuses.with(slot, |status| *status).unwrap_or(empty))
 }
 
 entry_points!(
     fn rs_send(x: Sexp, data_type: Sexp, dest: Sexp, tag: Sexp, comm: Sexp) -> Result<()> {
-        let (comm, dest) = to(comm, dest, (tag, "tag"))?;
+        let comm = slots::comm(comm)?;
+        let dest = to(&comm, dest, tag, "tag")?;
         let data = Vector::coerced(x, Type::new(data_type, "type")?, "x")?;
-        Ok(comm.send(&[data.buffer()], dest)?)
+        Ok(transport::send(&[data.buffer()], dest)?)
     }
 
     fn rs_recv(
@@ -64,12 +69,11 @@ entry_points!(
         comm: Sexp,
         status: Sexp,
     ) -> Result<Sexp> {
-        let (comm, source) = from(comm, source, (tag, "tag"))?;
-        let slot = STATUSES.slot(status, "status")?;
+        let comm = slots::comm(comm)?;
+        let (source, keep) = (from(&comm, source, tag, "tag")?, keeper(status)?);
         let target = Target::new(x, Type::new(data_type, "type")?, "x")?;
-        let status = comm.receive(target.buffer(), "x", source)?;
-        STATUSES.put(slot, Some(status));
-        target.filled(status.bytes)
+        let bytes = keep(transport::recv(target.buffer(), "x", source)?);
+        target.filled(bytes)
     }
 
     /// With `recvtype` of `NULL`, the call is `mpi.sendrecv.replace`.
@@ -85,28 +89,19 @@ entry_points!(
         comm: Sexp,
         status: Sexp,
     ) -> Result<Sexp> {
-        let (_, dest) = to(comm, dest, (sendtag, "sendtag"))?;
-        let (comm, source) = from(comm, source, (recvtag, "recvtag"))?;
-        let slot = STATUSES.slot(status, "status")?;
-        let (data, target, name) = if recvtype.is_null() {
+        let comm = slots::comm(comm)?;
+        let dest = to(&comm, dest, sendtag, "sendtag")?;
+        let (source, keep) = (from(&comm, source, recvtag, "recvtag")?, keeper(status)?);
+        let (data, data_type, name) = if recvtype.is_null() {
             let data_type = Type::new(sendtype, "type")?;
-            (
-                Vector::exact(senddata, data_type, "x")?,
-                Target::new(recvdata, data_type, "x")?,
-                "x",
-            )
+            (Vector::exact(senddata, data_type, "x")?, data_type, "x")
         } else {
             let data = Vector::coerced(senddata, Type::new(sendtype, "sendtype")?, "senddata")?;
-            (
-                data,
-                Target::new(recvdata, Type::new(recvtype, "recvtype")?, "recvdata")?,
-                "recvdata",
-            )
+            (data, Type::new(recvtype, "recvtype")?, "recvdata")
         };
-        let status =
-            comm.send_and_receive((data.buffer(), dest), (target.buffer(), name, source))?;
-        STATUSES.put(slot, Some(status));
-        target.filled(status.bytes)
+        let target = Target::new(recvdata, data_type, name)?;
+        let status = transport::sendrecv((data.buffer(), dest), (target.buffer(), name, source))?;
+        target.filled(keep(status))
     }
 
     fn rs_isend(
@@ -117,9 +112,12 @@ entry_points!(
         comm: Sexp,
         request: Sexp,
     ) -> Result<()> {
-        begin(to(comm, dest, (tag, "tag"))?, request, |comm, dest| {
+        let comm = slots::comm(comm)?;
+        let dest = to(&comm, dest, tag, "tag")?;
+        begin_request(request, (&comm, dest.peer()), || {
             let data = Vector::coerced(x, Type::new(data_type, "type")?, "x")?;
-            Ok(comm.start_send(&[data.buffer()], dest)?)
+            let request = transport::isend(&[data.buffer()], dest)?;
+            Ok(request.pinned())
         })
     }
 
@@ -131,70 +129,63 @@ entry_points!(
         comm: Sexp,
         request: Sexp,
     ) -> Result<()> {
-        begin(
-            from(comm, source, (tag, "tag"))?,
-            request,
-            |comm, source| {
-                let target = Target::in_place(x, Type::new(data_type, "type")?, "x")?;
-                Ok(comm.start_receive(target.buffer(), source)?)
-            },
-        )
+        let comm = slots::comm(comm)?;
+        let source = from(&comm, source, tag, "tag")?;
+        begin_request(request, (&comm, source.peer()), || {
+            let target = Target::in_place(x, Type::new(data_type, "type")?, "x")?;
+            let request = transport::irecv(target.buffer(), source)?;
+            Ok(request.pinned())
+        })
     }
 
     fn rs_send_object(obj: Sexp, dest: Sexp, tag: Sexp, comm: Sexp) -> Result<()> {
-        let (comm, dest) = to(comm, dest, (tag, "tag"))?;
-        Ok(Outgoing::new(obj)?.with_pieces(|pieces| comm.send(pieces, dest))?)
+        let comm = slots::comm(comm)?;
+        let dest = to(&comm, dest, tag, "tag")?;
+        Ok(Outgoing::new(obj)?.with_pieces(|pieces| transport::send(pieces, dest))?)
     }
 
     fn rs_isend_object(obj: Sexp, dest: Sexp, tag: Sexp, comm: Sexp, request: Sexp) -> Result<()> {
-        begin(to(comm, dest, (tag, "tag"))?, request, |comm, dest| {
-            Ok(Outgoing::new(obj)?.with_pieces(|pieces| comm.start_send(pieces, dest))?)
+        let comm = slots::comm(comm)?;
+        let dest = to(&comm, dest, tag, "tag")?;
+        begin_request(request, (&comm, dest.peer()), || {
+            Outgoing::new(obj)?.with_pieces(|pieces| Ok(transport::isend(pieces, dest)?.pinned()))
         })
     }
 
     fn rs_recv_object(source: Sexp, tag: Sexp, comm: Sexp, status: Sexp) -> Result<Sexp> {
-        let (comm, source) = from(comm, source, (tag, "tag"))?;
-        let slot = STATUSES.slot(status, "status")?;
-        let Some(message) = comm.next_message(source)? else {
-            STATUSES.put(slot, Some(Communicator::status_of_nobody()));
-            return Ok(Sexp::null());
-        };
-        STATUSES.put(slot, Some(message.status));
-        let bytes = message.read()?;
-        codec::decode(bytes.contents(), &[])
+        let comm = slots::comm(comm)?;
+        let (source, keep) = (from(&comm, source, tag, "tag")?, keeper(status)?);
+        let (status, bytes) = transport::recv_bytes(source)?;
+        keep(status);
+        bytes.map_or(Ok(Sexp::null()), |bytes| codec::decode(&bytes, &[]))
     }
 
     fn rs_probe(source: Sexp, tag: Sexp, comm: Sexp, status: Sexp) -> Result<i32> {
-        let (comm, source) = from(comm, source, (tag, "tag"))?;
-        STATUSES.put(STATUSES.slot(status, "status")?, Some(comm.probe(source)?));
+        let comm = slots::comm(comm)?;
+        let (source, keep) = (from(&comm, source, tag, "tag")?, keeper(status)?);
+        keep(transport::probe(source)?);
         Ok(1)
     }
 
     fn rs_iprobe(source: Sexp, tag: Sexp, comm: Sexp, status: Sexp) -> Result<bool> {
-        let (comm, source) = from(comm, source, (tag, "tag"))?;
-        let slot = STATUSES.slot(status, "status")?;
-        Ok(comm
-            .peek(source)?
-            .map(|status| STATUSES.put(slot, Some(status)))
-            .is_some())
+        let comm = slots::comm(comm)?;
+        let (source, keep) = (from(&comm, source, tag, "tag")?, keeper(status)?);
+        Ok(transport::iprobe(source)?.map(keep).is_some())
     }
 
     fn rs_get_count(data_type: Sexp, status: Sexp) -> Result<Sexp> {
-        let (width, bytes) = (
-            Type::new(data_type, "type")?.element().width(),
-            tables::status(status)?.bytes,
-        );
-        match bytes % width {
-            0 => (bytes / width).into_r(),
-            _ => Library::get()?.constants.undefined.into_r(),
+        let extent = Type::new(data_type, "type")?.datatype().extent();
+        match kept_status(status)?.bytes {
+            bytes if bytes % extent == 0 => (bytes / extent).into_r(),
+            _ => runtime().mpi().constants().undefined.into_r(),
         }
     }
 
     fn rs_get_sourcetag(status: Sexp) -> Result<Vec<i32>> {
-        tables::status(status).map(|status| vec![status.source, status.tag])
+        kept_status(status).map(|status| vec![status.source, status.tag])
     }
 
     fn rs_test_cancelled(status: Sexp) -> Result<bool> {
-        Ok(tables::status(status)?.is_cancelled)
+        Ok(kept_status(status)?.is_cancelled)
     }
 );

@@ -2,43 +2,48 @@
 
 use std::ops::Range;
 
-use rmpi_comm::{Peer, Status, Wait};
+use rmpi_mpi::Status;
+use rmpi_transport::{Peer, Wait};
 
 use crate::arguments::flag;
 use crate::error::Result;
 use crate::r::Sexp;
-use crate::tables::{REQUESTS, STATUSES};
+use crate::runtime::runtime;
 
 fn active(slots: Range<usize>) -> Result<Vec<usize>> {
-    if !rmpi_comm::is_running() {
-        rmpi_comm::world()?;
+    if !runtime().mpi().is_running() {
+        runtime().transport.world()?;
     }
     Ok(slots
-        .filter(|&slot| REQUESTS.with(slot, |_| ()).is_some())
+        .filter(|&slot| runtime().requests.with(slot, |_| ()).is_some())
         .collect())
 }
 
 /// The status of a request that has finished, whose slot is then idle. An idle slot has finished.
-fn finish(slot: usize) -> rmpi_comm::Result<Option<Status>> {
-    let outcome = REQUESTS.with(slot, |pending| pending.request.test());
+fn finish(slot: usize) -> rmpi_transport::Result<Option<Status>> {
+    let outcome = runtime()
+        .requests
+        .with(slot, |pending| pending.request.test());
     if !matches!(outcome, Some(Ok(None))) {
-        REQUESTS.put(slot, None);
+        runtime().requests.put(slot, None);
     }
-    outcome.unwrap_or_else(|| Ok(Some(Status::empty())))
+    Ok(outcome.unwrap_or_else(|| Ok(Some(Status::empty(runtime().mpi().library()))))?)
 }
 
 /// Polls once, or until `poll` gives a value. Any one of `slots` could end the wait.
 fn attempt<T>(
     blocks: Sexp,
     slots: &[usize],
-    mut poll: impl FnMut() -> rmpi_comm::Result<Option<T>>,
+    mut poll: impl FnMut() -> rmpi_transport::Result<Option<T>>,
 ) -> Result<Option<T>> {
     if !flag(blocks, "blocks")? {
         return Ok(poll()?);
     }
-    let mut awaited = slots
-        .iter()
-        .filter_map(|&slot| REQUESTS.with(slot, |pending| (pending.comm.clone(), pending.peer)));
+    let mut awaited = slots.iter().filter_map(|&slot| {
+        runtime()
+            .requests
+            .with(slot, |pending| (pending.comm.clone(), pending.peer))
+    });
     let Some((comm, peer)) = awaited.next() else {
         return Ok(poll()?);
     };
@@ -55,22 +60,29 @@ entry_points!(
     /// Whether the request has finished.
     fn rs_finish_one(request: Sexp, status: Sexp, blocks: Sexp) -> Result<bool> {
         let (slot, status) = (
-            REQUESTS.slot(request, "request")?,
-            STATUSES.slot(status, "status")?,
+            runtime().requests.slot(request, "request")?,
+            runtime().statuses.slot(status, "status")?,
         );
         let finished = attempt(blocks, &active(slot..slot + 1)?, || finish(slot))?;
         Ok(finished
-            .map(|finished| STATUSES.put(status, Some(finished)))
+            .map(|finished| runtime().statuses.put(status, Some(finished)))
             .is_some())
     }
 
     /// Whether all have finished. A test that says no leaves every request as it is.
     fn rs_finish_all(count: Sexp, blocks: Sexp) -> Result<bool> {
-        let slots = 0..REQUESTS.count(count).and(STATUSES.count(count))?;
+        let slots = 0..runtime()
+            .requests
+            .count(count)
+            .and(runtime().statuses.count(count))?;
         let mut pending = active(slots.clone())?;
         while let Some(&slot) = pending.last() {
-            let is_finished =
-                || REQUESTS.with(slot, |pending| pending.request.is_finished()) != Some(false);
+            let is_finished = || {
+                runtime()
+                    .requests
+                    .with(slot, |pending| pending.request.is_finished())
+                    != Some(false)
+            };
             if attempt(blocks, &[slot], || Ok(is_finished().then_some(())))?.is_none() {
                 return Ok(false);
             }
@@ -79,7 +91,7 @@ entry_points!(
         let mut outcome = Ok(true);
         for slot in slots {
             match finish(slot) {
-                Ok(status) => drop(STATUSES.put(slot, status)),
+                Ok(status) => drop(runtime().statuses.put(slot, status)),
                 Err(error) => outcome = Err(error.into()),
             }
         }
@@ -89,13 +101,15 @@ entry_points!(
     /// The slots that finished, with their statuses from slot `status` on, or just one if that is
     /// given. `NULL` if all are idle.
     fn rs_finish_some(count: Sexp, status: Sexp, blocks: Sexp) -> Result<Option<Vec<i32>>> {
-        let slots = active(0..REQUESTS.count(count)?)?;
+        let slots = active(0..runtime().requests.count(count)?)?;
         let (first_status, most) = match status.is_null() {
-            true => (0, STATUSES.count(count)?),
-            false => (STATUSES.slot(status, "status")?, 1),
+            true => (0, runtime().statuses.count(count)?),
+            false => (runtime().statuses.slot(status, "status")?, 1),
         };
         if slots.is_empty() {
-            STATUSES.put(first_status, Some(Status::empty()));
+            runtime()
+                .statuses
+                .put(first_status, Some(Status::empty(runtime().mpi().library())));
             return Ok(None);
         }
         let finished = attempt(blocks, &slots, || {
@@ -106,7 +120,9 @@ entry_points!(
                 } else {
                     None
                 } {
-                    STATUSES.put(first_status + finished.len(), Some(status));
+                    runtime()
+                        .statuses
+                        .put(first_status + finished.len(), Some(status));
                     finished.push(slot as i32);
                 }
             }
@@ -116,9 +132,10 @@ entry_points!(
     }
 
     fn rs_cancel(request: Sexp) -> Result<()> {
-        let slot = REQUESTS.slot(request, "request")?;
+        let slot = runtime().requests.slot(request, "request")?;
         active(slot..slot + 1)?;
-        Ok(REQUESTS
+        Ok(runtime()
+            .requests
             .with(slot, |pending| pending.request.cancel())
             .unwrap_or(Ok(()))?)
     }

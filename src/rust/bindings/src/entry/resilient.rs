@@ -3,15 +3,16 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::rc::Rc;
 
-use rmpi_comm::{Bytes, Combine, Number};
-use rmpi_recovery::{rabit, with_job, Job, Reduction, State};
+use rmpi_mpi::{ulfm, Bytes};
+use rmpi_recovery::{joined, rabit, Combine, Number, Participant, Recovery, Reduction, State};
 
 use crate::arguments::{self, refusal};
 use crate::codec;
 use crate::error::{Error, Result};
 use crate::objects::with_stream;
 use crate::r::{self, Held, IntoR, Kind, Sexp};
-use crate::tables;
+use crate::runtime::runtime;
+use crate::slots;
 
 const NUMBERS: [(Kind, Number); 4] = [
     (Kind::DOUBLE, Number::RDouble),
@@ -24,20 +25,29 @@ extern "C" {
     fn R_RegisterCCallable(package: *const c_char, name: *const c_char, function: *const c_void);
 }
 
+struct ThisProcess;
+
+impl rabit::Host for ThisProcess {
+    fn recovery() -> &'static Recovery {
+        &runtime().recovery
+    }
+}
+
 /// One process that no launcher started needs no MPI.
-fn start() -> rmpi_comm::Result<(usize, usize)> {
-    rmpi_recovery::start(tables::fellow_ranks)?;
-    Ok(rmpi_recovery::identity().expect("the job has started"))
+fn start() -> rmpi_transport::Result<()> {
+    runtime().recovery.start(|| slots::fellow_ranks(runtime()))
 }
 
 extern "C" fn rabit_init(_: c_int, _: *mut *mut c_char) {
-    rabit::or_end("RabitInit", start());
+    rabit::or_end(&runtime().recovery, "RabitInit", start());
 }
 
 /// Runs a call of the job's, and then raises its warnings in R.
-fn call<T>(body: impl FnOnce(&mut Job) -> Result<T>) -> Result<T> {
+fn call<T>(body: impl FnOnce(&mut Participant) -> Result<T>) -> Result<T> {
     start()?;
-    let (value, warnings) = with_job(|job| Result::Ok((body(job)?, job.take_warnings())))?;
+    let (value, warnings) = runtime()
+        .recovery
+        .with_participant(|own| Result::Ok((body(own)?, own.take_warnings())))?;
     for warning in warnings {
         r::call(c"warn_of_checkpoint", &[warning.into_r()?])?;
     }
@@ -47,8 +57,8 @@ fn call<T>(body: impl FnOnce(&mut Job) -> Result<T>) -> Result<T> {
 /// `NULL` has no bytes.
 fn encoded(object: Sexp) -> Result<Bytes> {
     match object.is_null() {
-        true => Ok(Bytes::empty()),
-        false => with_stream(object, |pieces| Ok(Bytes::joined(pieces)?)),
+        true => Ok(Bytes::default()),
+        false => with_stream(object, |pieces| Ok(joined(pieces)?)),
     }
 }
 
@@ -96,7 +106,7 @@ fn vector_of(kind: Kind, bytes: &[u8]) -> Result<Held> {
 entry_points!(
     /// Offers the C interface. Under `--survive` it joins the job. `TRUE` if workers may then die.
     fn rs_resilient_attach() -> Result<bool> {
-        for (name, function) in rabit::functions()
+        for (name, function) in rabit::functions::<ThisProcess>()
             .into_iter()
             .chain([(c"RabitInit", rabit_init as _)])
         {
@@ -105,37 +115,41 @@ entry_points!(
                 R_RegisterCCallable(c"Rmpi.rs".as_ptr(), name.as_ptr(), function)
             })?;
         }
-        if rmpi_recovery::replaces_ranks() {
+        if runtime().recovery.replaces_ranks {
             start()?;
         }
-        Ok(rmpi_recovery::start_tolerant_pool()?)
+        Ok(runtime()
+            .recovery
+            .survive_workers(|| runtime().pools.has_lost_master())?)
     }
 
     fn rs_require_fault_tolerance() -> Result<()> {
-        Ok(rmpi_comm::require_fault_tolerance()?)
+        Ok(ulfm::require(runtime().mpi().load()?)?)
     }
 
     /// The rank and the size. It waits for no other rank.
     fn rs_resilient_identity() -> Result<Vec<i32>> {
-        Ok(match rmpi_recovery::identity() {
+        Ok(match runtime().recovery.identity() {
             Some((rank, size)) => vec![rank as i32, size as i32],
-            None => {
-                tables::fellow_ranks()?.map_or(vec![0, 1], |world| vec![world.rank(), world.size()])
-            }
+            None => slots::fellow_ranks(runtime())?
+                .map_or(vec![0, 1], |world| vec![world.rank(), world.size()]),
         })
     }
 
     fn rs_checkpoint_version() -> Result<usize> {
-        rmpi_recovery::identity().map_or(Ok(0), |_| call(|job| Ok(job.version() as usize)))
+        runtime()
+            .recovery
+            .identity()
+            .map_or(Ok(0), |_| call(|own| Ok(own.version() as usize)))
     }
 
     /// Differs after any collective call.
     fn rs_resilient_calls() -> Result<(usize, usize)> {
-        call(|job| Ok((job.version() as usize, job.calls())))
+        call(|own| Ok((own.version() as usize, own.calls())))
     }
 
     fn rs_checkpoint_load() -> Result<Sexp> {
-        let found = call(|job| Ok(job.load()?))?;
+        let found = call(|own| Ok(own.load()?))?;
         let read = |bytes: &Bytes| {
             decoded(bytes).map_err(|error| match error {
                 Error::Condition { message, .. } => Error::new(
@@ -149,7 +163,7 @@ entry_points!(
             })
         };
         r::named_list(&[
-            ("version", (found.version as usize).into_r()?.hold()?),
+            ("version", (found.version as usize).into_held()?),
             ("global", read(&found.global)?),
             ("local", read(&found.local)?),
             ("seed", read(&found.seed)?),
@@ -165,15 +179,15 @@ entry_points!(
                     local: if local.is_null() { &[] } else { pieces },
                     seed: &seed,
                 };
-                call(|job| Ok(job.checkpoint(state)? as usize))
+                call(|own| Ok(own.checkpoint(state)? as usize))
             })
         })
     }
 
     /// Fails before the checkpoint is loaded.
     fn rs_is_replaying() -> Result<bool> {
-        match rmpi_recovery::identity() {
-            Some(_) => call(|job| Ok(job.is_replaying()?)),
+        match runtime().recovery.identity() {
+            Some(_) => call(|own| Ok(own.is_replaying()?)),
             None => Err(rmpi_recovery::not_loaded().into()),
         }
     }
@@ -186,7 +200,7 @@ entry_points!(
             .find(|pair| pair.0 == x.kind())
             .map(|pair| pair.1);
         let number = number.ok_or_else(|| refusal("x", "a numeric or logical vector", x))?;
-        let own = Reduction {
+        let share = Reduction {
             number,
             data: lend(x)?,
             shape: encoded(shape)?,
@@ -194,7 +208,7 @@ entry_points!(
         };
         let (kind, mut filled) = (result_kind(number, combine), None);
         let mut allocate = |bytes| Ok(lend(filled.insert(new_vector(kind, bytes)?).get())?);
-        let reduced = call(|job| Ok(job.allreduce(combine, Some(own), &mut allocate)?))?;
+        let reduced = call(|own| Ok(own.allreduce(combine, Some(share), &mut allocate)?))?;
         let result = filled.map_or_else(|| vector_of(kind, &reduced.data), Ok)?;
         result.get().copy_attributes(x)?;
         Ok(result)
@@ -202,7 +216,8 @@ entry_points!(
 
     fn rs_replay_allreduce(op: Sexp) -> Result<Sexp> {
         let combine = combine_of(op)?;
-        let reduced = call(|job| Ok(job.allreduce(combine, None, &mut Bytes::zeros)?))?;
+        let reduced =
+            call(|own| Ok(own.allreduce(combine, None, &mut |bytes| Ok(Bytes::zeros(bytes)?))?))?;
         r::named_list(&[
             (
                 "values",
@@ -216,7 +231,7 @@ entry_points!(
     /// `obj` counts only if `is_source`: on the root, outside a replay.
     fn rs_resilient_broadcast(obj: Sexp, root: Sexp, is_source: Sexp) -> Result<Held> {
         let (data, root) = (encoded(obj)?, arguments::int(root, "rank")? as usize);
-        let result = call(|job| Ok(job.broadcast(&data, root, None)?))?;
+        let result = call(|own| Ok(own.broadcast(&data, root, None)?))?;
         if arguments::flag(is_source, "is_source")? {
             obj.hold()
         } else {

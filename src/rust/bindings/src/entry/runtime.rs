@@ -1,42 +1,47 @@
 //! The library, the launcher, and MPI's start and end.
 
-use rmpi_comm::{Launcher, Library, Phase};
+use rmpi_mpi::{Launcher, Phase};
 
-use crate::arguments;
 use crate::error::Result;
-use crate::r::{self, in_place, Held, IntoR, Sexp};
-use crate::tables::{self, COMMS, REQUESTS, STATUSES};
+use crate::r::{self, in_place, IntoR, Sexp};
+use crate::runtime::{runtime, Runtime};
+use crate::{arguments, slots};
 
-fn held(value: impl IntoR) -> Result<Held> {
-    value.into_r()?.hold()
+fn table_sizes() -> [&'static std::cell::Cell<usize>; 3] {
+    let runtime = runtime();
+    [
+        &runtime.comms.size,
+        &runtime.statuses.size,
+        &runtime.requests.size,
+    ]
 }
 
 entry_points!(
-    fn rs_attach() -> Result<()> {
-        r::events::HOST.install();
-        Ok(())
+    /// Seconds on a clock that is cheap to read and never jumps.
+    fn rs_clock() -> Result<f64> {
+        Ok(runtime().transport.process.trace.now())
     }
 
     fn rs_library() -> Result<Sexp> {
-        let library = Library::get()?;
+        let library = runtime().mpi().load()?;
         let mpiexec = library.mpiexec();
         r::named_list(&[
-            ("path", held(library.path.as_os_str())?),
-            ("vendor", held(&library.vendor[..])?),
-            ("version", held(&library.version[..])?),
-            ("abi", held(library.abi.name())?),
+            ("path", library.path.as_os_str().into_held()?),
+            ("vendor", library.vendor[..].into_held()?),
+            ("version", library.version[..].into_held()?),
+            ("abi", library.abi.name().into_held()?),
             (
                 "mpiexec",
-                held(mpiexec.as_ref().map(|path| path.as_os_str()))?,
+                mpiexec.as_ref().map(|path| path.as_os_str()).into_held()?,
             ),
-            ("can.spawn", held(library.can_spawn())?),
-            ("description", held(&library.description[..])?),
+            ("can.spawn", library.can_spawn().into_held()?),
+            ("description", library.description[..].into_held()?),
         ])
     }
 
     /// Any source, any tag, the null process, undefined.
     fn rs_constants() -> Result<Vec<i32>> {
-        let constants = &Library::get()?.constants;
+        let constants = &runtime().mpi().load()?.constants;
         Ok(vec![
             constants.any_source,
             constants.any_tag,
@@ -48,32 +53,36 @@ entry_points!(
     fn rs_launcher() -> Result<Option<Sexp>> {
         let describe = |launcher: &Launcher| {
             r::named_list(&[
-                ("name", held(launcher.kind.describe())?),
-                ("has_company", held(launcher.has_company())?),
+                ("name", launcher.kind.describe().into_held()?),
+                ("has_company", launcher.has_company().into_held()?),
                 (
                     "is_spawn",
-                    held(launcher.is_spawn && !rmpi_recovery::replaces_ranks())?,
+                    (launcher.is_spawn && !runtime().recovery.replaces_ranks).into_held()?,
                 ),
             ])
         };
-        Launcher::current().map(describe).transpose()
+        runtime().mpi().launcher().map(describe).transpose()
     }
 
     /// Their names, one to a line.
     fn rs_rank_variables() -> Result<String> {
-        Ok(rmpi_comm::rank_variables().join("\n"))
+        Ok(rmpi_mpi::rank_variables().join("\n"))
     }
 
     fn rs_is_running() -> Result<bool> {
-        Ok(rmpi_comm::is_running())
+        Ok(runtime().mpi().is_running())
     }
 
     /// `NULL` until MPI has started.
     fn rs_world_rank() -> Result<Option<i32>> {
-        let lasting = rmpi_recovery::identity().filter(|_| rmpi_recovery::replaces_ranks());
-        Ok(lasting
-            .map(|(rank, _)| rank as i32)
-            .or(rmpi_comm::started_world().map(|world| world.rank())))
+        let Runtime {
+            recovery,
+            transport,
+            ..
+        } = runtime();
+        let lasting = recovery.identity().filter(|_| recovery.replaces_ranks);
+        let own = transport.started_world().map(|world| world.rank());
+        Ok(lasting.map(|(rank, _)| rank as i32).or(own))
     }
 
     /// The cores that this process may use.
@@ -82,45 +91,41 @@ entry_points!(
     }
 
     fn rs_universe_size() -> Result<Option<i32>> {
-        Ok(rmpi_comm::universe_size()?)
+        Ok(runtime().transport.world()?.mpi().universe_size()?)
     }
 
     fn rs_processor_name() -> Result<String> {
-        Ok(rmpi_comm::processor_name()?)
+        Ok(runtime().transport.world()?.mpi().processor_name()?)
     }
 
     fn rs_finalize() -> Result<()> {
-        REQUESTS.clear();
-        rmpi_comm::finalize()?;
-        if rmpi_comm::phase() == Phase::Finalized {
-            tables::clear_communicators();
+        runtime().requests.clear();
+        runtime().transport.finalize()?;
+        if runtime().mpi().phase() == Phase::Finalized {
+            runtime().comms.clear();
+            runtime().hidden_comms.clear();
         }
         Ok(())
     }
 
     fn rs_abort(comm: Sexp) -> Result<()> {
-        if !rmpi_recovery::replaces_ranks() {
-            tables::comm(comm)?;
+        if !runtime().recovery.replaces_ranks {
+            slots::comm(comm)?;
         }
-        rmpi_comm::abort(1)
+        runtime().transport.abort(1)
     }
 
     /// The sizes of the communicator, status and request tables.
     fn rs_table_sizes() -> Result<Vec<i32>> {
-        Ok([COMMS.size(), STATUSES.size(), REQUESTS.size()]
-            .map(|size| size as i32)
-            .into())
+        Ok(table_sizes().map(|size| size.get() as i32).into())
     }
 
     /// `table` counts from 1, in the same order.
     fn rs_grow_table(table: Sexp, newmaxsize: Sexp) -> Result<bool> {
         let size = usize::try_from(arguments::int(newmaxsize, "newmaxsize")?)
             .map_err(|_| arguments::refusal("newmaxsize", "a number of slots", newmaxsize))?;
-        Ok(match arguments::int(table, "table")? {
-            1 => COMMS.grow_to(size),
-            2 => STATUSES.grow_to(size),
-            _ => REQUESTS.grow_to(size),
-        })
+        let own = table_sizes()[arguments::int(table, "table")? as usize - 1];
+        Ok(own.replace(own.get().max(size)) < size)
     }
 
     fn rs_contains(code: Sexp, value: Sexp) -> Result<bool> {

@@ -1,19 +1,15 @@
 //! The steps of `mpi.share()`. A rank fills at most one segment at a time.
 
-use std::cell::RefCell;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use rmpi_comm::Segment;
+use rmpi_transport::{collective, Segment};
 
 use crate::arguments::c_strings;
 use crate::error::{Error, Result};
 use crate::r::{mapped, IntoR, Sexp};
-use crate::tables;
-
-thread_local! {
-    static SEGMENT: RefCell<Option<Segment>> = const { RefCell::new(None) };
-}
+use crate::runtime::runtime;
+use crate::slots;
 
 /// The elements and the bytes of `length` elements like those of `sample`.
 fn size(sample: Sexp, length: Sexp) -> Result<(usize, usize)> {
@@ -30,22 +26,24 @@ entry_points!(
             segment.buffer().copy_from(contents.bytes()?);
         }
         let name = segment.name().to_owned();
-        SEGMENT.set(Some(segment));
+        runtime().kept.segment.replace(Some(segment));
         OsStr::from_bytes(name.as_bytes()).into_r()
     }
 
     /// Copies rank 0's segment to those of the other ranks.
     fn rs_broadcast_segment(comm: Sexp) -> Result<()> {
-        let segment = SEGMENT
+        let segment = runtime()
+            .kept
+            .segment
             .take()
             .ok_or_else(|| Error::comm("there is no shared memory to fill"))?;
-        tables::comm(comm)?.broadcast(segment.buffer(), 0)?;
-        SEGMENT.set(Some(segment));
+        collective::broadcast(&*slots::comm(comm)?, segment.buffer(), 0)?;
+        runtime().kept.segment.replace(Some(segment));
         Ok(())
     }
 
     fn rs_drop_segment() -> Result<()> {
-        SEGMENT.set(None);
+        runtime().kept.segment.replace(None);
         Ok(())
     }
 

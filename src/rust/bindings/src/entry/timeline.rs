@@ -1,19 +1,23 @@
 //! Recording where this rank's time goes.
 
-use rmpi_comm::trace::{self, Event};
+use rmpi_transport::trace::{self, Event, Trace};
 
 use crate::error::Result;
 use crate::r::{Held, Kind, Sexp};
+use crate::runtime::runtime;
+
+fn recorder() -> &'static Trace {
+    &runtime().transport.process.trace
+}
 
 /// Five numbers for each event. A subject of -1 is none.
 fn numbers(events: &[Event]) -> Result<Held> {
     let fields = |event: &Event| {
-        let subject = event.subject.unwrap_or(-1) as f64;
         [
             f64::from(event.kind as u8),
             event.start,
             event.end,
-            subject,
+            event.subject as f64,
             event.bytes as f64,
         ]
     };
@@ -31,13 +35,13 @@ fn numbers(events: &[Event]) -> Result<Held> {
 
 entry_points!(
     fn rs_trace_start() -> Result<()> {
-        trace::start();
+        recorder().switch(true);
         Ok(())
     }
 
     /// `list(events, how many more were dropped)`.
     fn rs_trace_stop() -> Result<(Held, usize)> {
-        let record = trace::stop();
+        let record = recorder().switch(false);
         Ok((numbers(&record.events)?, record.dropped))
     }
 
@@ -48,7 +52,7 @@ entry_points!(
         } else {
             None
         };
-        trace::task(number.map(|number| number as i64));
+        recorder().turn_to(number.map(|number| (trace::Kind::Task, number as i64)));
         Ok(())
     }
 );

@@ -7,8 +7,12 @@ use super::{catch_jump, Held, Kind, Sexp};
 use crate::error::{Error, Result};
 
 /// The result is unprotected.
-pub trait IntoR {
+pub trait IntoR: Sized {
     fn into_r(self) -> Result<Sexp>;
+
+    fn into_held(self) -> Result<Held> {
+        self.into_r()?.hold()
+    }
 }
 
 impl IntoR for Sexp {
@@ -113,6 +117,15 @@ impl<A: IntoR, B: IntoR> IntoR for (A, B) {
         list.get().set_element(1, self.1.into_r()?);
         list.into_r()
     }
+}
+
+/// Each item is put in its place before the next is made, so it may be unprotected.
+pub fn list_of(items: impl ExactSizeIterator<Item = Result<Sexp>>) -> Result<Held> {
+    let list = Sexp::allocate(Kind::LIST, items.len())?.hold()?;
+    for (index, item) in items.enumerate() {
+        list.get().set_element(index, item?);
+    }
+    Ok(list)
 }
 
 /// A named list, from values that are protected.

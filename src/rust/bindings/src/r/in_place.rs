@@ -1,8 +1,7 @@
 //! Which vectors a receive may fill in place, as Rmpi's scripts expect, without corrupting R.
 
+use std::cell::RefCell;
 use std::ffi::{c_int, c_void};
-
-use rmpi_comm::{lasting, Lasting};
 
 use super::{call, catch_jump, Held, IntoR, Kind, Sexp};
 use crate::error::Result;
@@ -18,11 +17,6 @@ extern "C" {
     fn INTEGER(value: Sexp) -> *mut c_void;
     fn REAL(value: Sexp) -> *mut c_void;
     fn RAW(value: Sexp) -> *mut c_void;
-}
-
-thread_local! {
-    /// Short buffers lately found to be no constants, so that a loop pays for the search once.
-    static CLEARED: Lasting<Vec<Held>> = const { lasting(Vec::new()) };
 }
 
 /// Whether `value` is `code`, or one of the constants in it.
@@ -75,13 +69,17 @@ pub fn copy(vector: Sexp) -> Result<Held> {
 }
 
 /// If `vector` is a constant of a calling function, a copy that has taken its place in the
-/// caller's variable. `argument` is its name in the package's function.
+/// caller's variable. `argument` is its name in the package's function. `writable` has
+/// vectors that are known to be none.
 #[inline]
-pub fn replace_constant(vector: Sexp, argument: &str) -> Result<Option<Held>> {
-    let is_cleared =
-        || CLEARED.with(|cleared| cleared.borrow().iter().any(|held| held.get() == vector));
+pub fn replace_constant(
+    vector: Sexp,
+    argument: &str,
+    writable: &RefCell<Vec<Held>>,
+) -> Result<Option<Held>> {
+    let is_known = || writable.borrow().iter().any(|held| held.get() == vector);
     // SAFETY: only reads.
-    if vector.len() > LONGEST_CONSTANT || unsafe { rmpi_is_shared(vector) } == 0 || is_cleared() {
+    if vector.len() > LONGEST_CONSTANT || unsafe { rmpi_is_shared(vector) } == 0 || is_known() {
         return Ok(None);
     }
     let replacement = call(c"replace_constant", &[vector, argument.into_r()?])?;
@@ -89,10 +87,7 @@ pub fn replace_constant(vector: Sexp, argument: &str) -> Result<Option<Held>> {
         return replacement.hold().map(Some);
     }
     let held = vector.hold()?;
-    CLEARED.with(|cleared| {
-        let mut cleared = cleared.borrow_mut();
-        cleared.truncate(7);
-        cleared.insert(0, held);
-    });
+    writable.borrow_mut().truncate(7);
+    writable.borrow_mut().insert(0, held);
     Ok(None)
 }

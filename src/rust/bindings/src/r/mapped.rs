@@ -18,7 +18,7 @@ extern "C" {
 /// A vector over the segment `name`, with the attributes in a named list. R's collector unmaps it.
 pub fn vector(name: &CStr, kind: Kind, length: usize, attributes: Sexp) -> Result<Sexp> {
     let bytes = length * kind.width().expect("a vector of plain bytes");
-    let memory = rmpi_comm::map_privately(name, bytes)?;
+    let memory = rmpi_transport::map_privately(name, bytes)?;
     // SAFETY: the mapping has `length` elements of the kind, and is handed over.
     catch_jump(|| unsafe {
         rmpi_mapped_vector(kind.0, length as isize, memory.cast(), bytes, attributes)

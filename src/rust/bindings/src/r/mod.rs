@@ -1,15 +1,19 @@
 //! R's C interface, made safe to use from frames that own something.
 
 mod convert;
-pub mod events;
+mod host;
 pub mod in_place;
 pub mod mapped;
-mod promise;
 mod protect;
 mod sexp;
 pub mod sys;
 
-pub use convert::{named_list, IntoR};
-pub use promise::force;
+pub use convert::{list_of, named_list, IntoR};
+pub use host::HOST;
 pub use protect::{call, catch_jump, resume_jump, Held};
-pub use sexp::{Kind, Sexp};
+pub use sexp::Kind;
+
+/// An R value. It does not protect: keep it reachable from R, or in a `Held`, across allocations.
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Sexp(*mut std::ffi::c_void);

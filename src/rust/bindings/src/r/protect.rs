@@ -15,10 +15,21 @@ extern "C" {
     ) -> c_int;
 }
 
+/// This mirrors R's own protection and jumps, which are global, and every use of a value needs it.
+struct Protection {
+    spare_token: Cell<Option<Sexp>>,
+    stopped_jump: Cell<Option<Sexp>>,
+    held_list: Cell<Option<Sexp>>,
+}
+
 thread_local! {
-    static SPARE_TOKEN: Cell<Option<Sexp>> = const { Cell::new(None) };
-    static STOPPED_JUMP: Cell<Option<Sexp>> = const { Cell::new(None) };
-    static HELD_LIST: Cell<Option<Sexp>> = const { Cell::new(None) };
+    static PROTECTION: Protection = const {
+        Protection {
+            spare_token: Cell::new(None),
+            stopped_jump: Cell::new(None),
+            held_list: Cell::new(None),
+        }
+    };
 }
 
 fn preserved(value: Sexp) -> Sexp {
@@ -37,28 +48,30 @@ pub fn catch_jump<T, F: FnOnce() -> T>(body: F) -> Result<T> {
         Sexp::null()
     }
     // SAFETY: allocates a few bytes, on the first call and after a jump.
-    let token = SPARE_TOKEN
-        .take()
+    let token = PROTECTION
+        .with(|own| own.spare_token.take())
         .unwrap_or_else(|| preserved(unsafe { R_MakeUnwindCont() }));
     let mut state = (Some(body), None::<T>);
     // SAFETY: `run` is instantiated for the type of `state`.
     let jumped = unsafe { rmpi_catch_jump(run::<T, F>, (&raw mut state).cast(), token) };
-    let place = if jumped == 0 {
-        &SPARE_TOKEN
-    } else {
-        &STOPPED_JUMP
-    };
-    if let Some(displaced) = place.replace(Some(token)) {
+    let displaced = PROTECTION.with(|own| match jumped {
+        0 => own.spare_token.replace(Some(token)),
+        _ => own.stopped_jump.replace(Some(token)),
+    });
+    if let Some(displaced) = displaced {
         // SAFETY: every token was preserved when it was made.
         unsafe { R_ReleaseObject(displaced) };
     }
     state.1.ok_or(Error::Jump)
 }
 
-/// Continues the jump that `catch_jump` last stopped. No frame up to R may own anything.
-pub fn resume_jump() -> ! {
-    let token = STOPPED_JUMP
-        .take()
+/// Continues the jump that `catch_jump` last stopped.
+///
+/// # Safety
+/// No frame up to R may own anything.
+pub unsafe fn resume_jump() -> ! {
+    let token = PROTECTION
+        .with(|own| own.stopped_jump.take())
         .expect("Error::Jump comes only from a stopped jump");
     // SAFETY: the token holds a jump to a context outside this call. The protection stack keeps
     // it until the jump resets that stack.
@@ -103,10 +116,10 @@ impl Held {
         // SAFETY: `value` is protected while cells are allocated; the list has a cell at each end.
         let cell = catch_jump(|| unsafe {
             Rf_protect(value);
-            let head = HELD_LIST
-                .get()
+            let head = PROTECTION
+                .with(|own| own.held_list.get())
                 .unwrap_or_else(|| preserved(Rf_cons(R_NilValue, Rf_cons(R_NilValue, R_NilValue))));
-            HELD_LIST.set(Some(head));
+            PROTECTION.with(|own| own.held_list.set(Some(head)));
             let next = CDR(head);
             let cell = Rf_cons(head, next);
             SET_TAG(cell, value);

@@ -1,16 +1,11 @@
 //! Reading and allocating R values.
 
-use std::ffi::{c_uint, c_void};
+use std::ffi::c_uint;
 use std::slice;
 
 use super::sys::*;
-use super::{catch_jump, Held};
+use super::{catch_jump, Held, Sexp};
 use crate::error::Result;
-
-/// An R value. It does not protect: keep it reachable from R, or in a `Held`, across allocations.
-#[repr(transparent)]
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Sexp(*mut c_void);
 
 /// R's code for the type of a value.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -75,7 +70,7 @@ impl Sexp {
         // SAFETY: R checks the type and the length.
         let vector = catch_jump(|| unsafe { Rf_allocVector(kind.0, length as isize) })?;
         if kind.width().is_some() {
-            rmpi_comm::prepare_to_fill(vector.memory()?);
+            rmpi_mpi::prepare_to_fill(vector.memory()?);
         }
         Ok(vector)
     }

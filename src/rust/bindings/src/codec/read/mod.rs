@@ -165,7 +165,7 @@ impl Reader<'_> {
             let vector = Rf_allocVector(kind.0, count as isize);
             (vector, &mut *elements_of(vector, size))
         };
-        rmpi_comm::prepare_to_fill(place);
+        rmpi_mpi::prepare_to_fill(place);
         self.input.elements(kind, place)?;
         self.finish(vector, flags)
     }

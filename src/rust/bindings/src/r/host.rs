@@ -1,0 +1,50 @@
+//! R's reasons to stop a wait: an interrupt, and the time limit.
+
+use std::ffi::{c_char, CString};
+use std::time::Duration;
+
+use rmpi_transport::Host;
+
+use super::sys::Rf_install;
+use super::{catch_jump, Sexp};
+
+extern "C" {
+    fn R_CheckUserInterrupt();
+    fn Rf_GetOption1(name: Sexp) -> Sexp;
+    fn REprintf(format: *const c_char, ...);
+}
+
+pub const HOST: Host = Host {
+    check_interrupt,
+    time_limit,
+    inform,
+};
+
+fn check_interrupt() -> rmpi_transport::Result<()> {
+    // SAFETY: its jump is caught.
+    Ok(catch_jump(|| unsafe { R_CheckUserInterrupt() })?)
+}
+
+fn time_limit() -> rmpi_transport::Result<Option<Duration>> {
+    // SAFETY: the package's R code holds this symbol, so nothing is allocated.
+    let option = unsafe { Rf_GetOption1(Rf_install(c"mpi.timeout".as_ptr())) };
+    if option.is_null() {
+        return Ok(None);
+    }
+    match if option.len() == 1 {
+        option.number(0)?
+    } else {
+        None
+    } {
+        Some(seconds) if seconds > 0.0 => Ok(Duration::try_from_secs_f64(seconds).ok()),
+        _ => Err(rmpi_transport::Error::argument(
+            "option `mpi.timeout` must be NULL or a positive number of seconds",
+        )),
+    }
+}
+
+fn inform(line: &str) {
+    let line = CString::new(line).unwrap_or_default();
+    // SAFETY: the format takes one C string.
+    let _ = catch_jump(|| unsafe { REprintf(c"%s\n".as_ptr(), line.as_ptr()) });
+}

@@ -1,0 +1,86 @@
+//! The one value that owns this process's state. Entry points take it from here, and pass its
+//! parts down: no crate below has state of its own.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Instant;
+
+use rmpi_mpi::{Mpi, Request, Status};
+use rmpi_ops::Devices;
+use rmpi_pool::Pools;
+use rmpi_recovery::Recovery;
+use rmpi_transport::{Comm, Peer, Segment, Transport};
+
+use crate::r::{self, Held, Sexp};
+use crate::table::Table;
+
+/// R code can run during any wait or allocation, and may call back in. So this is only ever
+/// shared, and its parts are borrowed only for a moment.
+pub struct Runtime {
+    pub transport: &'static Transport,
+    pub pools: &'static Pools,
+    pub recovery: Recovery,
+    pub devices: Devices,
+    pub comms: Table<Rc<Comm>>,
+    /// Communicators that the package keeps for itself.
+    pub hidden_comms: Table<Rc<Comm>>,
+    pub statuses: Table<Status>,
+    pub requests: Table<Pending>,
+    pub kept: Kept,
+}
+
+pub struct Pending {
+    pub request: Request<'static>,
+    pub comm: Rc<Comm>,
+    pub peer: Peer,
+}
+
+/// What this crate's own files remember between calls.
+#[derive(Default)]
+pub struct Kept {
+    /// The shared memory that `mpi.share()` is filling.
+    pub segment: RefCell<Option<Segment>>,
+    /// Short buffers lately found to be no constants, so that a loop pays for the search once.
+    pub writable: RefCell<Vec<Held>>,
+    /// The ALTREP class of device matrices.
+    pub device_class: Cell<Option<Sexp>>,
+    /// Bytes on devices that R's collector cannot see: now, and after it last ran for them.
+    pub device_bytes: Cell<(usize, usize)>,
+    /// For `polled_events.rs`: when it last heard the master, when the task's time is up, and the
+    /// hook that was there before.
+    pub last_poll: Cell<Option<Instant>>,
+    pub alarm: Cell<Option<Instant>>,
+    pub earlier_hook: Cell<Option<extern "C" fn()>>,
+}
+
+impl Runtime {
+    fn new() -> Self {
+        let pools = Box::leak(Box::<Pools>::default());
+        let transport = Transport::new(r::HOST, pools);
+        Self {
+            transport,
+            pools,
+            recovery: Recovery::new(transport),
+            devices: Devices::default(),
+            comms: Table::new("comm", 10),
+            hidden_comms: Table::new("comm", 4),
+            statuses: Table::new("status", 2000),
+            requests: Table::new("request", 2000),
+            kept: Kept::default(),
+        }
+    }
+
+    #[inline]
+    pub fn mpi(&self) -> &'static Mpi {
+        &self.transport.process.mpi
+    }
+}
+
+/// Never dropped: it must still serve at the exit, when the GPU's driver may be gone.
+#[inline]
+pub fn runtime() -> &'static Runtime {
+    thread_local! {
+        static RUNTIME: &'static Runtime = Box::leak(Box::new(Runtime::new()));
+    }
+    RUNTIME.with(|runtime| *runtime)
+}

@@ -1,0 +1,163 @@
+//! From the numbers in users' arguments to communicators, ranks and requests, and back.
+
+use std::rc::Rc;
+
+use rmpi_mpi::{Phase, Request};
+use rmpi_transport::{Comm, Peer};
+
+use crate::arguments::int;
+use crate::error::{Error, Result};
+use crate::r::{Kind, Sexp};
+use crate::runtime::{runtime, Pending, Runtime};
+use crate::table::Table;
+
+/// A checked place for a communicator.
+#[derive(Clone, Copy)]
+pub struct CommSlot<'a> {
+    runtime: &'static Runtime,
+    table: &'static Table<Rc<Comm>>,
+    slot: usize,
+    name: &'a str,
+}
+
+impl<'a> CommSlot<'a> {
+    /// Users give numbers. The package names its hidden slots by one raw byte.
+    #[inline(always)]
+    pub fn new(number: Sexp, name: &'a str) -> Result<Self> {
+        let runtime = runtime();
+        let (table, slot) = match number.kind() == Kind::RAW && number.len() == 1 {
+            true => (&runtime.hidden_comms, usize::from(number.bytes()?[0]) + 1),
+            false => (&runtime.comms, runtime.comms.slot(number, name)?),
+        };
+        Ok(Self {
+            runtime,
+            table,
+            slot,
+            name,
+        })
+    }
+
+    /// For calls that fill or empty a slot, which must not be 0.
+    pub fn changeable(number: Sexp, name: &'a str) -> Result<Self> {
+        let refusal =
+            || Error::argument(format!("`{name}` is 0, the world, which cannot be changed"));
+        Some(Self::new(number, name)?)
+            .filter(|place| place.slot != 0)
+            .ok_or_else(refusal)
+    }
+
+    /// Asking for the world starts MPI.
+    #[inline]
+    pub fn contents(self) -> Result<Option<Rc<Comm>>> {
+        match self.table.with(self.slot, |comm| comm.clone()) {
+            None if self.slot == 0 => {
+                require_plain_mpi(self.runtime)?;
+                Ok(Some(self.runtime.transport.world()?))
+            }
+            comm => Ok(comm),
+        }
+    }
+
+    #[inline]
+    pub fn get(self) -> Result<Rc<Comm>> {
+        let comm = self.contents()?.ok_or_else(|| self.emptiness())?;
+        self.runtime.mpi().require_running()?;
+        Ok(comm)
+    }
+
+    #[cold]
+    fn emptiness(self) -> Error {
+        let (mpi, Self { name, slot, .. }) = (self.runtime.mpi(), self);
+        let ended = mpi
+            .require_running()
+            .err()
+            .filter(|_| mpi.phase() == Phase::Finalized);
+        let cause = ended
+            .map(Error::from)
+            .or(require_plain_mpi(self.runtime).err());
+        cause.unwrap_or_else(|| {
+            Error::argument(format!(
+                "`{name}` is {slot}, an empty slot. The world is comm 0; mpi.spawn.Rslaves() or \
+                 mpi.comm.dup() fills another."
+            ))
+        })
+    }
+
+    /// Lets go of what was there, and of its pool. Gives the 1 that Rmpi's functions return.
+    pub fn set(self, comm: Option<Rc<Comm>>) -> i32 {
+        if let Some(earlier) = self.table.put(self.slot, comm) {
+            self.runtime.pools.release(&earlier);
+        }
+        1
+    }
+
+    pub fn move_to(self, other: Self) -> Result<i32> {
+        self.get()?;
+        Ok(other.set(self.table.put(self.slot, None)))
+    }
+
+    /// The rank and the size that stand for comm 0's under `--spmd --survive`.
+    pub fn of_survivors(self) -> Option<(i32, i32)> {
+        let recovery = &self.runtime.recovery;
+        let (rank, size) = recovery
+            .identity()
+            .filter(|_| recovery.replaces_ranks && self.slot == 0)?;
+        Some((rank as i32, size as i32))
+    }
+}
+
+/// Under `--spmd --survive` every slot stays empty, and the world is the recovery crate's.
+#[inline]
+pub fn require_plain_mpi(runtime: &Runtime) -> Result<()> {
+    if !runtime.recovery.replaces_ranks {
+        return Ok(());
+    }
+    Err(Error::new(
+        "checkpoint",
+        "plain MPI communication is refused under --survive, since it could not be replayed to a \
+         replacement. Use mpi.resilient.allreduce() and mpi.resilient.bcast().",
+    ))
+}
+
+/// The ranks of a resilient job: comm 0, unless this process is alone or has adopted the others.
+pub fn fellow_ranks(runtime: &Runtime) -> rmpi_transport::Result<Option<Rc<Comm>>> {
+    // The first hidden slot is `home_comm` of R/mpi-communicators.R.
+    let is_master = runtime.hidden_comms.with(1, |home| home.rank() == 0) == Some(true);
+    if is_master || !runtime.mpi().has_company() {
+        return Ok(None);
+    }
+    let world = runtime.comms.with(0, |comm| comm.clone());
+    let world = world.map_or_else(|| runtime.transport.world(), Ok)?;
+    Ok(Some(world).filter(|world| world.size() > 1))
+}
+
+/// The communicator that the argument `comm` names.
+#[inline]
+pub fn comm(number: Sexp) -> Result<Rc<Comm>> {
+    CommSlot::new(number, "comm")?.get()
+}
+
+/// The rank in the argument `name`.
+#[inline]
+pub fn rank(comm: &Comm, rank: Sexp, name: &str) -> Result<i32> {
+    Ok(comm.check_rank(int(rank, name)?, name)?)
+}
+
+/// Begins an operation in a request slot. One that was still there goes on unseen.
+pub fn begin_request(
+    slot: Sexp,
+    (comm, peer): (&Rc<Comm>, Peer),
+    start: impl FnOnce() -> Result<Request<'static>>,
+) -> Result<()> {
+    let (requests, comm) = (&runtime().requests, comm.clone());
+    let (slot, request) = (requests.slot(slot, "request")?, start()?);
+    requests.put(
+        slot,
+        Some(Pending {
+            request,
+            comm,
+            peer,
+        }),
+    );
+    Ok(())
+}

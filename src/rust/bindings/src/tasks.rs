@@ -1,0 +1,165 @@
+//! A map's tasks and results, as R's lists. The R functions called here are in R/pool-map.R.
+
+use rmpi_pool::scheduler::{Action, Cause, Task};
+use rmpi_pool::{Master, Tasks};
+use rmpi_transport::{Incoming, Message};
+
+use crate::arguments::ints;
+use crate::error::{Error, Result};
+use crate::objects::{receive_unless_lost, Outgoing};
+use crate::r::{self, list_of, Held, IntoR, Kind, Sexp};
+
+/// The `Sexp`s are arguments of the call under way.
+pub struct TaskList<'a> {
+    pub master: &'a Master,
+    /// What each worker is given first.
+    pub setup: Sexp,
+    pub tasks: Sexp,
+    /// Whether each task is a list of elements, and its result a list of theirs.
+    pub is_chunked: bool,
+    /// `NULL`, or the functions that hear of results and failures.
+    pub observer: Sexp,
+    pub results: Held,
+    /// The last reply: `list(values)`, or `list(values, places of the failures, ...)`.
+    pub reply: Option<Held>,
+}
+
+/// Counted from 1.
+fn numbers(indices: impl Iterator<Item = usize>) -> Result<Held> {
+    Vec::from_iter(indices.map(|index| index as i32 + 1)).into_held()
+}
+
+impl TaskList<'_> {
+    /// An element goes as a chunk of one.
+    fn task(&self, Task { index, element }: Task) -> Result<Sexp> {
+        let whole = self.tasks.element(index);
+        element.map_or(Ok(whole), |place| {
+            list_of([Ok(whole.element(place))].into_iter())?.into_r()
+        })
+    }
+
+    /// `value` must be protected.
+    fn store(&self, Task { index, element }: Task, value: Sexp) -> Result<()> {
+        let results = self.results.get();
+        let Some(place) = element else {
+            results.set_element(index, value);
+            return Ok(());
+        };
+        if results.element(index).is_null() {
+            results.set_element(
+                index,
+                Sexp::allocate(Kind::LIST, self.tasks.element(index).len())?,
+            );
+        }
+        let value = if value.kind() == Kind::LIST {
+            value.element(0)
+        } else {
+            value
+        };
+        results.element(index).set_element(place, value);
+        Ok(())
+    }
+
+    fn fail(&self, tasks: &[Task], worker: Option<i32>, cause: Cause) -> Result<()> {
+        let cause = match cause {
+            Cause::Silence { is_last: false } => "silence",
+            Cause::Silence { is_last: true } => "last_silence",
+            Cause::SecondDeath => "second_death",
+            Cause::NoWorker => "no_worker",
+        };
+        let (cause, rank) = (cause.into_held()?, worker.into_held()?);
+        let indices = numbers(tasks.iter().map(|task| task.index))?;
+        let arguments = [self.observer, indices.get(), cause.get(), rank.get()];
+        let failure = r::call(c"note_lost_tasks", &arguments)?.hold()?;
+        tasks.iter().try_for_each(|&task| {
+            if !self.is_chunked || task.element.is_some() {
+                return self.store(task, failure.get());
+            }
+            let elements = 0..self.tasks.element(task.index).len();
+            self.store(task, list_of(elements.map(|_| Ok(failure.get())))?.get())
+        })
+    }
+}
+
+impl Tasks for TaskList<'_> {
+    type Error = Error;
+
+    /// A batch is `list(tasks, their numbers)`, with the numbers only during a trace.
+    fn encode(
+        &self,
+        tasks: Option<&[Task]>,
+        send: impl FnOnce(Message) -> rmpi_transport::Result<()>,
+    ) -> Result<()> {
+        let Some(tasks) = tasks else {
+            return Ok(Outgoing::new(self.setup)?.with_message(send)?);
+        };
+        let is_traced = self.master.comm().process.trace.is_on();
+        let numbers = is_traced.then(|| numbers(tasks.iter().map(|task| task.index)));
+        let batch = (
+            list_of(tasks.iter().map(|&task| self.task(task)))?,
+            numbers.transpose()?,
+        )
+            .into_held()?;
+        Ok(Outgoing::new(batch.get())?.with_message(send)?)
+    }
+
+    fn decode(&mut self, results: Incoming) -> Result<Option<Vec<usize>>> {
+        self.reply = receive_unless_lost(self.master, results)?;
+        let failed = |reply: &Held| match reply.get().len() {
+            1 => Ok(Vec::new()),
+            _ => Ok(ints(reply.get().element(1), "failed")?
+                .iter()
+                .map(|&place| place as usize - 1)
+                .collect()),
+        };
+        self.reply.as_ref().map(failed).transpose()
+    }
+
+    fn note(&mut self, action: Action) -> Result<()> {
+        match action {
+            Action::Finish {
+                worker,
+                tasks,
+                retried,
+                ..
+            } => {
+                let reply = self.reply.take().expect("a reply goes before");
+                for (place, &task) in tasks.iter().enumerate() {
+                    self.store(task, reply.get().element(0).element(place))?;
+                }
+                if !self.observer.is_null() {
+                    let (indices, rank) = (
+                        numbers(tasks.iter().map(|task| task.index))?,
+                        worker.into_held()?,
+                    );
+                    let retried = numbers(retried.into_iter())?;
+                    r::call(
+                        c"note_results",
+                        &[
+                            self.observer,
+                            indices.get(),
+                            reply.get(),
+                            rank.get(),
+                            retried.get(),
+                        ],
+                    )?;
+                }
+                Ok(())
+            }
+            Action::Fail {
+                worker,
+                tasks,
+                cause,
+                ..
+            } => self.fail(&tasks, worker, cause),
+            Action::Mourn {
+                worker,
+                is_given_up,
+            } => {
+                let (rank, is_given_up) = (worker.into_held()?, is_given_up.into_held()?);
+                r::call(c"warn_of_death", &[rank.get(), is_given_up.get()]).map(drop)
+            }
+            Action::Open(..) | Action::Send { .. } | Action::Close(..) => Ok(()),
+        }
+    }
+}

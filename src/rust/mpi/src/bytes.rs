@@ -1,0 +1,104 @@
+//! Memory that keeps itself alive, to be shared between transfers, logs and checkpoints.
+
+use std::ops::{Deref, Range};
+use std::rc::Rc;
+
+use crate::memory::{untouched_zeros, Scratch};
+use crate::{Buffer, Datatype, Owner, Pin, Result};
+
+/// A clone shares the memory.
+#[derive(Clone)]
+pub struct Bytes {
+    memory: *const [u8],
+    pin: Pin,
+}
+
+impl Bytes {
+    /// # Safety
+    /// As `Buffer::new`, with `pin` for the owner.
+    pub unsafe fn lent(memory: *const [u8], pin: Pin) -> Self {
+        Self { memory, pin }
+    }
+
+    /// The buffer's own memory.
+    pub fn pinning(buffer: Buffer) -> Self {
+        let memory = std::ptr::slice_from_raw_parts(buffer.start(), buffer.bytes());
+        let pin = buffer.owner().pin();
+        Self { memory, pin }
+    }
+
+    /// With arbitrary contents, for a short life: it may occupy far more than `length`.
+    #[inline]
+    pub fn scratch(length: usize) -> Result<Self> {
+        let mut owner = Scratch::new(length)?;
+        let memory = &raw mut *owner;
+        Ok(Self {
+            memory,
+            pin: Rc::new(owner),
+        })
+    }
+
+    /// In scratch memory.
+    #[inline]
+    pub fn copy_of(bytes: &[u8]) -> Result<Self> {
+        Self::scratch(bytes.len()).inspect(|copy| copy.buffer().copy_from(bytes))
+    }
+
+    /// A copy of `data` if it overlaps `other`, which MPI forbids within one call.
+    pub fn copy_if_overlapping(data: Buffer, other: Buffer) -> Result<Option<Self>> {
+        let copy = data.overlaps(other).then(|| Self::copy_of(data.contents()));
+        copy.transpose()
+    }
+
+    pub fn zeros(length: usize) -> Result<Self> {
+        // The allocator aligns this much for any number.
+        let mut owner = untouched_zeros(length.max(16))?;
+        let memory = &raw mut owner[..length];
+        Ok(Self {
+            memory,
+            pin: Rc::new(owner),
+        })
+    }
+
+    #[inline]
+    pub fn part(&self, range: Range<usize>) -> Self {
+        Self::pinning(self.buffer().slice(range))
+    }
+
+    #[inline]
+    pub fn buffer(&self) -> Buffer<'_> {
+        // SAFETY: the pin keeps the memory.
+        unsafe { Buffer::new(self.memory, Datatype::Byte, self) }
+    }
+}
+
+impl Default for Bytes {
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(mut owner: Vec<u8>) -> Self {
+        let memory = &raw mut owner[..];
+        Self {
+            memory,
+            pin: Rc::new(owner),
+        }
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        self.buffer().contents()
+    }
+}
+
+impl Owner for Bytes {
+    fn pin(&self) -> Pin {
+        self.pin.clone()
+    }
+}

@@ -1,0 +1,241 @@
+//! MPI's life in this process: loaded and started once, on demand, and ended once.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::ptr::{null, null_mut};
+
+use crate::abi::{Constants, Handle};
+use crate::hydra::Hydra;
+use crate::library::read_text;
+use crate::transfer::Transfers;
+use crate::{launcher, pairing, process, signals, Error, Launcher, Library, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    NotStarted,
+    Running,
+    /// A call that cannot be cancelled is under way in another thread, or was given up on.
+    Stuck,
+    Finalized,
+}
+
+/// A process makes one, and keeps it to its end.
+pub struct Mpi {
+    launcher: Option<Launcher>,
+    library: OnceCell<Library>,
+    pub(crate) phase: Cell<Phase>,
+    tag_ub: Cell<i32>,
+    largest_count: usize,
+    pub(crate) transfers: Transfers,
+    /// The operations that we have created, by the address of their function.
+    pub(crate) ops: RefCell<BTreeMap<usize, Handle>>,
+    /// See `Layout::scattered`.
+    pub(crate) spare: [Cell<u64>; 3],
+}
+
+impl Default for Mpi {
+    fn default() -> Self {
+        const LARGEST_COUNT: usize = 1 << 30;
+        let chosen = std::env::var("RMPI_CHUNK_LIMIT").ok();
+        let chosen = chosen.and_then(|text| text.parse().ok());
+        Self {
+            launcher: Launcher::find(),
+            library: OnceCell::new(),
+            phase: Cell::new(Phase::NotStarted),
+            tag_ub: Cell::new(32767),
+            largest_count: chosen.unwrap_or(LARGEST_COUNT).clamp(1, LARGEST_COUNT),
+            transfers: Transfers::default(),
+            ops: RefCell::default(),
+            spare: Default::default(),
+        }
+    }
+}
+
+impl Mpi {
+    pub fn launcher(&self) -> Option<&Launcher> {
+        self.launcher.as_ref()
+    }
+
+    /// Whether other processes are waiting for this one to start MPI.
+    pub fn has_company(&self) -> bool {
+        self.launcher().is_some_and(Launcher::has_company)
+    }
+
+    /// The library, chosen on the first call that succeeds. This does not start MPI.
+    pub fn load(&self) -> Result<&Library> {
+        match self.library.get() {
+            Some(library) => Ok(library),
+            None => Library::choose(self.launcher()).map(|new| self.library.get_or_init(|| new)),
+        }
+    }
+
+    /// For code that holds something which only a loaded library can have made.
+    #[inline]
+    pub fn library(&self) -> &Library {
+        self.library.get().expect("MPI is loaded")
+    }
+
+    #[inline]
+    pub fn constants(&self) -> &Constants {
+        &self.library().constants
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.phase.get()
+    }
+
+    /// Whether this process may call MPI now.
+    #[inline]
+    pub fn is_running(&self) -> bool {
+        self.phase() == Phase::Running && !process::is_forked_child()
+    }
+
+    #[inline]
+    pub fn require_running(&self) -> Result<()> {
+        let reason = match self.phase() {
+            _ if self.is_running() => return Ok(()),
+            Phase::NotStarted => "MPI has not started",
+            Phase::Finalized => "MPI has been finalized, and cannot start again in this process",
+            Phase::Stuck => "MPI is stuck in a spawn that did not finish; restart R",
+            Phase::Running => "a forked child (of mclapply, say) cannot use its parent's MPI",
+        };
+        Err(Error::Comm(reason.into()))
+    }
+
+    /// The most elements that one count describes. Tests lower it with `RMPI_CHUNK_LIMIT`.
+    pub fn largest_count(&self) -> usize {
+        self.largest_count
+    }
+
+    pub fn tag_ub(&self) -> i32 {
+        self.tag_ub.get()
+    }
+
+    /// Starts MPI, unless another package has. After a failure it may be running all the same.
+    pub fn init(&self) -> Result<()> {
+        let library = self.load()?;
+        pairing::require_fit(self.launcher(), library)?;
+        if self.launcher.is_none() {
+            launcher::stand_alone();
+        }
+        let constants = &library.constants;
+        let (world, errors_return) = (constants.comm_world, constants.errors_return);
+        // Allowing a second thread adds a third to the cost of a small message. So only a process
+        // that starts alone, as spawning masters do, asks for it. 0 is MPI_THREAD_SINGLE everywhere.
+        let level = constants.thread_serialized * c_int::from(!self.has_company());
+        let (mut is_started, mut is_finalized, mut size) = (0, 0, 0);
+        // SAFETY: the first two calls are allowed at any time, and the rest once MPI has started.
+        unsafe {
+            call!(library.MPI_Initialized(&mut is_started))?;
+            call!(library.MPI_Finalized(&mut is_finalized))?;
+            if is_finalized != 0 {
+                self.phase.set(Phase::Finalized);
+                return self.require_running();
+            }
+            self.phase.set(Phase::Running);
+            if is_started == 0 {
+                signals::deaf_to_interrupts(|| {
+                    call!(library.MPI_Init_thread(null_mut(), null_mut(), level, &mut 0))
+                })?;
+            }
+            call!(library.MPI_Comm_set_errhandler(constants.comm_self, errors_return))?;
+            call!(library.MPI_Comm_size(world, &mut size))?;
+        }
+        process::notice_forks();
+        launcher::claim_rank();
+        self.tag_ub
+            .set(self.attribute(constants.tag_ub)?.unwrap_or(32767));
+        pairing::require_others(self.launcher(), library, size)
+    }
+
+    fn attribute(&self, key: c_int) -> Result<Option<i32>> {
+        self.require_running()?;
+        let (world, mut value, mut is_set) = (self.constants().comm_world, null(), 0);
+        // SAFETY: a predefined attribute, when set, points to an int.
+        unsafe {
+            call!(self.MPI_Comm_get_attr(world, key, &mut value, &mut is_set))?;
+            Ok((is_set != 0).then(|| *value))
+        }
+    }
+
+    /// How many processes the launcher has room for, if it says.
+    pub fn universe_size(&self) -> Result<Option<i32>> {
+        // Alone, MPICH would start a launcher to ask it.
+        let ask = |_| self.attribute(self.constants().universe_size);
+        Ok(self
+            .launcher()
+            .map_or(Ok(None), ask)?
+            .filter(|&size| size > 0))
+    }
+
+    pub fn processor_name(&self) -> Result<String> {
+        self.require_running()?;
+        let functions = &self.library().functions;
+        // SAFETY: the buffer is larger than any library's limit.
+        Ok(read_text(|text, length| unsafe {
+            functions.MPI_Get_processor_name(text, length)
+        }))
+    }
+
+    /// Whether a transfer is under way that may advance only while this process polls.
+    pub fn is_moving_data(&self) -> bool {
+        self.transfers.large.get() > 0
+    }
+
+    /// Releases the memory of dropped requests that have finished. Returns whether any is left that
+    /// still moves data.
+    pub fn reap_orphans(&self) -> bool {
+        // Another thread may be inside a spawn.
+        if !self.is_running() {
+            return false;
+        }
+        let mut orphans = self.transfers.orphans.take();
+        orphans.retain_mut(|orphan| orphan.test(self.library(), &self.transfers).is_none());
+        let is_moving = orphans.iter().any(|orphan| !orphan.is_receive);
+        self.transfers.orphans.borrow_mut().append(&mut orphans);
+        is_moving
+    }
+
+    /// Withdraws the receives whose requests were dropped.
+    pub fn cancel_orphans(&self) {
+        for orphan in self.transfers.orphans.borrow_mut().iter_mut() {
+            let _ = orphan.cancel(self.library());
+        }
+    }
+
+    /// Ends MPI after `last_calls`, unless another package has ended it; or keeps it from starting.
+    /// `are_all_ours` says that every rank of the world ends through this function.
+    pub fn finalize(&self, are_all_ours: bool, last_calls: impl FnOnce()) -> Result<()> {
+        let mut is_finalized = c_int::from(!self.is_running());
+        if is_finalized == 0 {
+            // SAFETY: allowed at any time.
+            unsafe { call!(self.MPI_Finalized(&mut is_finalized)) }?;
+        }
+        self.phase.set(Phase::Finalized);
+        if is_finalized != 0 {
+            return Ok(());
+        }
+        last_calls();
+        let launcher = self.launcher().filter(|_| are_all_ours);
+        match launcher.and_then(|launcher| Hydra::if_finalize_would_hang(launcher, self.library()))
+        {
+            Some(hydra) => hydra.sign_off(self.library()),
+            // SAFETY: MPI is running.
+            None => unsafe { call!(self.MPI_Finalize()) },
+        }
+    }
+
+    /// Ends every process of the job, with a status that is not 0.
+    pub fn abort(&self, status: i32) -> ! {
+        // Under srun, MPI_Abort may kill this rank too, and its status would be lost.
+        if self.is_running() && !self.launcher().is_some_and(Launcher::ends_job_on_failure) {
+            process::flush_output();
+            // Launchers drop the output that they have not yet forwarded.
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            // SAFETY: MPI is running.
+            let _ = unsafe { call!(self.MPI_Abort(self.constants().comm_world, status)) };
+        }
+        process::exit_now(status)
+    }
+}

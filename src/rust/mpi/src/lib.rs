@@ -1,0 +1,46 @@
+//! MPI itself: thin, safe, and in the names of the standard, with a file for each of its chapters.
+//!
+//! Nothing here waits in a loop or adds a message of its own. A blocking call blocks as MPI's does.
+
+#[macro_use]
+mod library;
+
+mod abi;
+mod buffer;
+mod bytes;
+pub mod collective;
+mod communicator;
+mod datatype;
+mod environment;
+mod error;
+mod hydra;
+mod launcher;
+mod layout;
+mod locate;
+mod memory;
+mod op;
+mod pairing;
+pub mod point_to_point;
+pub mod process;
+mod request;
+mod signals;
+pub mod spawn;
+mod status;
+pub mod topology;
+mod transfer;
+pub mod ulfm;
+
+pub use buffer::{Buffer, Owner, Pin};
+pub use bytes::Bytes;
+pub use communicator::Communicator;
+pub use datatype::{Datatype, Plain, Ranked};
+pub use environment::{Mpi, Phase};
+pub use error::{Error, Result};
+pub use launcher::{rank_variables, Launcher, LauncherKind};
+pub use library::Library;
+pub use memory::{prefer_huge_pages, prepare_to_fill};
+pub use op::{Op, Operation, UserOp};
+pub use request::Request;
+pub use signals::{deaf_to_interrupts, take_over_from_host};
+pub use status::Status;
+pub use transfer::LARGE_BYTES;

@@ -1,0 +1,265 @@
+//! The master's side: giving commands, taking replies, and dismissing the workers.
+
+use std::cell::{Cell, RefCell};
+use std::ops::RangeInclusive;
+use std::time::{Duration, Instant};
+
+use rmpi_mpi::Bytes;
+use rmpi_transport::point_to_point::discard_unread;
+use rmpi_transport::{list_ranks, Comm, Error, Incoming, Message, Peer, Result, Sends, Wait};
+
+use crate::link::Link;
+use crate::protocol::{Cancel, Command, Reply};
+use crate::workers::Workers;
+
+/// After this long, closing says whom it is waiting for.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Between looks for dead workers, in a loop that polls.
+const LOOK_INTERVAL: Duration = Duration::from_millis(20);
+
+pub enum News<'a> {
+    Reply(Reply, Incoming<'a>),
+    /// The worker with this rank has died. Only where the job survives that.
+    Death(i32),
+    /// The time given has passed.
+    Silence,
+}
+
+pub struct Master {
+    link: Link,
+    pub(crate) workers: RefCell<Workers>,
+    last_look: Cell<Instant>,
+}
+
+impl Master {
+    pub(crate) fn new(link: Link) -> Self {
+        // What is sent within command 0 could never be declared void.
+        link.epoch.command.update(|command| command.max(1));
+        let workers = Workers::new(link.comm.other_ranks()).into();
+        let last_look = Instant::now().into();
+        Self {
+            link,
+            workers,
+            last_look,
+        }
+    }
+
+    pub fn comm(&self) -> &Comm {
+        &self.link.comm
+    }
+
+    fn survives_deaths(&self) -> bool {
+        self.comm().process.survives_deaths.get()
+    }
+
+    pub(crate) fn read_reports(&self) -> Result<()> {
+        while let Some((report, mut incoming)) = self.link.take(None)? {
+            let (rank, command, text) = (
+                incoming.source(),
+                incoming.header().command(),
+                incoming.text()?,
+            );
+            self.workers
+                .borrow_mut()
+                .note_report(rank, command, report, text);
+        }
+        Ok(())
+    }
+
+    fn count_losses(&self, unless_within: Duration) -> Result<()> {
+        if self.survives_deaths() && self.last_look.get().elapsed() >= unless_within {
+            self.read_reports()?;
+            self.last_look.set(Instant::now());
+            self.workers
+                .borrow_mut()
+                .count_losses(|rank| self.link.is_dead(rank));
+        }
+        Ok(())
+    }
+
+    /// The workers that have died, where the job survives that.
+    pub fn lost(&self) -> Result<Vec<i32>> {
+        self.count_losses(Duration::ZERO)?;
+        Ok(self.workers.borrow().lost())
+    }
+
+    /// The workers from which a reply is due.
+    pub fn owing(&self) -> Vec<i32> {
+        self.workers.borrow().owed.keys().copied().collect()
+    }
+
+    /// The failures of commands, by rank, that have been reported since the last call.
+    pub fn take_failures(&self) -> Result<Vec<(i32, String)>> {
+        self.read_reports()?;
+        Ok(std::mem::take(&mut self.workers.borrow_mut().unseen))
+    }
+
+    /// Starts one call to the workers, and gives up any earlier one. Fails if a worker has left.
+    pub fn begin_call(&self) -> Result<()> {
+        self.recall(&self.owing())?;
+        self.read_reports()?;
+        self.count_losses(Duration::ZERO)?;
+        let mut workers = self.workers.borrow_mut();
+        workers.call_began_at = self.link.epoch.command.get() + 1;
+        workers.first_to_leave().map_or(Ok(()), |(rank, how)| {
+            Err(Error::worker(format!(
+                "rank {rank} {how}; close the workers and start new ones"
+            )))
+        })
+    }
+
+    /// Drops the replies that `ranks` owe, and cuts their part in the call under way short.
+    pub fn recall(&self, ranks: &[i32]) -> Result<()> {
+        let mut workers = self.workers.borrow_mut();
+        let commands = workers.call_began_at..=self.link.epoch.command.get();
+        let mut owing = ranks.to_vec();
+        owing.retain(|rank| workers.owed.remove(rank).is_some());
+        self.cancel(commands, false, &owing)
+    }
+
+    /// Calls blocked workers back from the commands that they are stuck in.
+    pub(crate) fn release(&self, blocked: &[(i32, u64)]) -> Result<()> {
+        blocked
+            .iter()
+            .try_for_each(|&(rank, command)| self.cancel(command..=command, true, &[rank]))
+    }
+
+    fn cancel(
+        &self,
+        commands: RangeInclusive<u64>,
+        only_if_blocked: bool,
+        ranks: &[i32],
+    ) -> Result<()> {
+        let cancel = Cancel {
+            commands,
+            only_if_blocked,
+        };
+        ranks
+            .iter()
+            .try_for_each(|&rank| self.link.tell(&cancel, "", [rank]))
+    }
+
+    fn post<'m>(&self, command: Command, message: Message<'m>, ranks: &[i32]) -> Result<Sends<'m>> {
+        let (epoch, last) = (&self.link.epoch, self.link.epoch.command.get());
+        if epoch.is_torn.take() {
+            // Release workers that still wait in the collective which we gave up.
+            let everyone = Vec::from_iter(self.comm().other_ranks());
+            self.cancel(epoch.void_through.replace(last) + 1..=last, true, &everyone)?;
+        }
+        epoch.command.set(last + 1);
+        let mut workers = self.workers.borrow_mut();
+        let living = ranks
+            .iter()
+            .copied()
+            .filter(|&rank| workers.note_command(rank, last + 1, command.has_reply()));
+        self.link.post(
+            &command,
+            message,
+            living,
+            Sends::outliving_peers(self.comm()),
+        )
+    }
+
+    /// Gives a command within a call, and waits until it is delivered.
+    pub fn give(&self, command: Command, message: Message, ranks: &[i32]) -> Result<()> {
+        let wait = Wait::new(
+            "a command to be received by",
+            self.comm(),
+            Peer::among(ranks),
+        );
+        self.post(command, message, ranks)?
+            .finish(wait.outliving_peers())
+    }
+
+    /// As `give`, but it does not wait for a worker that is too busy to take it.
+    pub fn offer(&self, command: Command, message: Option<Message>, ranks: &[i32]) -> Result<()> {
+        let nothing = Bytes::default();
+        let message = message.unwrap_or(Message::plain(nothing.buffer()));
+        self.post(command, message, ranks).map(drop)
+    }
+
+    #[inline]
+    fn take_reply(&self) -> Result<Option<News<'_>>> {
+        while let Some((reply, incoming)) = self.link.take(None)? {
+            let (rank, is_last) = (incoming.source(), !matches!(reply, Reply::HandBack(_)));
+            if self
+                .workers
+                .borrow_mut()
+                .accept_reply(rank, incoming.header().command(), is_last)
+            {
+                // What we send from now on is no part of that command, should it have failed.
+                self.link
+                    .epoch
+                    .command
+                    .update(|command| command + u64::from(is_last));
+                return Ok(Some(News::Reply(reply, incoming)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Waits for a reply that is due, or a death. `None` if there is nothing to wait for.
+    pub fn next_news(&self, deadline: Option<Instant>) -> Result<Option<News<'_>>> {
+        let death = || {
+            self.workers
+                .borrow_mut()
+                .unreported
+                .pop_front()
+                .map(News::Death)
+        };
+        if self.workers.borrow().owed.is_empty() {
+            return Ok(death());
+        }
+        let wait = Wait::new("a result from", self.comm(), Peer::Any).outliving_peers();
+        let news = wait.until(|| {
+            if let Some(reply) = self.take_reply()? {
+                return Ok(Some(reply));
+            }
+            self.count_losses(LOOK_INTERVAL)?;
+            let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
+            Ok(death().or_else(|| is_late().then_some(News::Silence)))
+        });
+        news.map(Some)
+    }
+
+    /// Tells the workers to stop, once. Returns whether all have left already.
+    pub(crate) fn post_stop(&self) -> Result<bool> {
+        self.read_reports()?;
+        let present = self.workers.borrow().present();
+        let was_dismissed = std::mem::replace(&mut self.workers.borrow_mut().is_dismissed, true);
+        if !was_dismissed && !present.is_empty() {
+            self.offer(Command::Stop, None, &present)?;
+        }
+        Ok(present.is_empty())
+    }
+
+    /// Waits until every worker has left. Those at work may finish; those stuck are called back.
+    pub fn dismiss(&self) -> Result<()> {
+        self.recall(&self.owing())?;
+        if self.post_stop()? {
+            return Ok(());
+        }
+        let (comm, mut last_release) = (self.comm(), Instant::now());
+        let mut reminder = Some(last_release + PATIENCE);
+        Wait::for_event("the workers to finish their commands", comm.process).until(|| {
+            self.read_reports()?;
+            self.count_losses(LOOK_INTERVAL)?;
+            while self.take_reply()?.is_some() {}
+            discard_unread(comm, None)?;
+            let (now, present) = (Instant::now(), self.workers.borrow().present());
+            if now - last_release > Duration::from_millis(200) {
+                last_release = now;
+                let mut mortal = present.iter().filter(|_| !self.survives_deaths());
+                mortal.try_for_each(|&rank| comm.require_alive(rank))?;
+                self.release(&self.workers.borrow().standstill(now).unwrap_or_default())?;
+            }
+            if reminder.take_if(|reminder| now > *reminder).is_some() {
+                let ranks = list_ranks(&present);
+                let line =
+                    format!("Rmpi.rs: waiting for {ranks} to finish a command before closing.");
+                (comm.process.host.get().inform)(&line);
+            }
+            Ok(present.is_empty().then_some(()))
+        })
+    }
+}

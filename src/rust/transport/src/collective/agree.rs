@@ -1,0 +1,158 @@
+//! The steps of an agreement, as messages. A call that is given up stays unfinished: the same call
+//! resumes it, and any other first takes it to its end.
+
+use std::time::Duration;
+
+use rmpi_mpi::collective::{self as mpi, reduce_local};
+use rmpi_mpi::{Buffer, Bytes, Op};
+
+use super::messages::next_header;
+use crate::agreement::{Agreement, Call, Collective, Step, Verdict};
+use crate::{Channel, Comm, Epoch, Error, Message, Peer, Result, Sends, Tag, Wait};
+
+/// Up to this many bytes travel with the agreement itself. Past it, MPI's algorithms move less.
+pub(super) const SMALL_BYTES: usize = 8 << 10;
+/// A rank that has confirmed a call stays this long, since the others may be about to block in it.
+const CONFIRMING: Duration = Duration::from_millis(700);
+
+pub fn barrier(comm: &Comm) -> Result<()> {
+    let (collective, shape, is_confirmed) = (Collective::Barrier, 0, false);
+    match comm.is_all_r() {
+        true => agree(
+            comm,
+            Call {
+                collective,
+                shape,
+                is_confirmed,
+            },
+            None,
+        )
+        .map(drop),
+        false => Ok(mpi::barrier(comm)?),
+    }
+}
+
+/// Goes before one of MPI's blocking collectives, which nothing can stop, and in which Open MPI
+/// would write past the shorter buffers. Between R processes it returns once all are about to make
+/// the same call.
+pub fn confirm(comm: &Comm, collective: Collective, shape: u64) -> Result<()> {
+    let is_confirmed = true;
+    match comm.is_all_r() {
+        true => agree(
+            comm,
+            Call {
+                collective,
+                shape,
+                is_confirmed,
+            },
+            None,
+        )
+        .map(drop),
+        false => Ok(()),
+    }
+}
+
+/// Every rank's `data`, combined. All get the same bits.
+#[inline]
+pub(super) fn combine(
+    comm: &Comm,
+    collective: Collective,
+    shape: u64,
+    data: Buffer,
+    op: Op,
+) -> Result<Bytes> {
+    let is_confirmed = false;
+    agree(
+        comm,
+        Call {
+            collective,
+            shape,
+            is_confirmed,
+        },
+        Some((data, op)),
+    )
+}
+
+fn agree(comm: &Comm, call: Call, own: Option<(Buffer, Op)>) -> Result<Bytes> {
+    let (channel, epoch) = (Channel::of(comm)?, comm.epoch());
+    let (data, op) = own.map_or((&[][..], None), |(data, op)| (data.contents(), Some(op)));
+    let mut agreement = Agreement::new(call, op, epoch.command.get(), Bytes::copy_of(data)?);
+    let unfinished = &channel.private.unfinished;
+    match unfinished
+        .take()
+        .filter(|earlier| !epoch.is_void(earlier.command))
+    {
+        Some(earlier) if (earlier.call, earlier.op, &earlier.given[..]) == (call, op, data) => {
+            agreement = earlier;
+        }
+        Some(mut earlier) => {
+            earlier.next_verdict = Verdict::Withdrawn;
+            let outcome = advance(channel, &epoch, &mut earlier);
+            if outcome.is_err() || (earlier.call.is_confirmed && earlier.verdict == Verdict::Agreed)
+            {
+                unfinished.replace(Some(earlier));
+                return outcome.and(Err(Error::comm(
+                    "the other ranks are inside a collective that this rank gave up; repeat that call",
+                )));
+            }
+        }
+        None => {}
+    }
+    if let Err(error) = advance(channel, &epoch, &mut agreement) {
+        (agreement.given, agreement.next_verdict) = (data.into(), Verdict::Resumed);
+        unfinished.replace(Some(agreement));
+        return Err(error);
+    }
+    Err(Error::comm(match agreement.verdict {
+        Verdict::Agreed | Verdict::Resumed => return Ok(agreement.total),
+        Verdict::Withdrawn => {
+            "another rank gave up this call, after an interrupt or its time limit"
+        }
+        Verdict::OtherShape => "the length of `x`, or the counts, differ between the ranks",
+        Verdict::OtherCollective => "the ranks are in different collective calls",
+    }))
+}
+
+fn advance(channel: Channel, epoch: &Epoch, agreement: &mut Agreement) -> Result<()> {
+    let (comm, mut sends) = (channel.comm, Sends::default());
+    loop {
+        match channel.private.steps.get(agreement.steps_taken) {
+            None if agreement.begins_another_round() => continue,
+            None => return sends.finish(Wait::in_collective(comm, Peer::Any)),
+            Some(&Step::Send(rank)) => {
+                let message = Message::plain(agreement.total.buffer());
+                let (header, tag) = (message.header(agreement.label(), epoch)?, Tag::AGREEMENT);
+                sends.add(
+                    channel
+                        .route()
+                        .isend(&[header.buffer()], rank, tag.for_headers())?,
+                )?;
+            }
+            Some(&step @ (Step::Combine(rank) | Step::Replace(rank))) => {
+                let shortest = CONFIRMING * u32::from(agreement.is_confirming());
+                let wait = Wait::in_agreement(comm, rank, shortest);
+                let header = next_header(channel, epoch, (Tag::AGREEMENT, rank), wait)?;
+                agreement.hear(header.label());
+                if let (Verdict::Agreed, Some(op)) = (agreement.verdict, agreement.op) {
+                    let theirs = header.inline_body().expect("a small body");
+                    merge(comm, step, theirs, agreement.total.buffer(), op)?;
+                }
+            }
+        }
+        agreement.steps_taken += 1;
+    }
+}
+
+/// The lower rank's values always come first, since the order decides between `NA` and `NaN`.
+#[inline]
+fn merge(comm: &Comm, step: Step, theirs: Buffer, ours: Buffer, op: Op) -> Result<()> {
+    match step {
+        Step::Combine(rank) if rank < comm.rank() => {
+            return Ok(reduce_local(comm.mpi(), theirs, ours, op)?)
+        }
+        Step::Combine(_) => reduce_local(comm.mpi(), ours, theirs, op)?,
+        _ => {}
+    }
+    ours.copy_from(theirs.contents());
+    Ok(())
+}

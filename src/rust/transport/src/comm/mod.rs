@@ -1,0 +1,222 @@
+//! A communicator as this layer knows it: MPI's own, who is in it, and its private duplicate.
+
+mod wait;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use rmpi_mpi::point_to_point::improbe;
+use rmpi_mpi::{Communicator, Request};
+
+pub use wait::{list_ranks, Peer, Supervisor, Wait, WaitKind};
+
+use crate::agreement::{self, Agreement, Step};
+use crate::wakeup::Wakeup;
+use crate::{reports, Epoch, Header, Health, Process, Result, Tag};
+
+/// Which processes a communicator may hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// Only those of this world.
+    World,
+    /// Also the process that spawned this one.
+    Parent,
+    /// Also the processes of one of our spawns, by its number.
+    Children { spawn: usize, run_r: bool },
+}
+
+impl Origin {
+    /// Whether the processes of the other world run R. `None` if there is no other.
+    fn other_world_runs_r(self) -> Option<bool> {
+        match self {
+            Self::World => None,
+            Self::Parent => Some(reports::parent_runs_r()),
+            Self::Children { run_r, .. } => Some(run_r),
+        }
+    }
+}
+
+pub struct Comm {
+    communicator: Rc<Communicator>,
+    pub process: &'static Process,
+    pub origin: Origin,
+    pub(crate) supervisor: &'static dyn Supervisor,
+    /// Whether every rank runs this crate, so that collectives may follow our own protocol.
+    pub(crate) is_all_r: Cell<bool>,
+    /// Whether its ranks serve a master, and so must never block where they cannot be called back.
+    pub(crate) is_supervised: Cell<bool>,
+    /// Whether a master's commands have travelled on it.
+    pub carries_commands: Cell<bool>,
+    pub(crate) private: OnceCell<Private>,
+    /// The barrier before `private` is made, if the wait for it was given up.
+    pub(crate) opening: Cell<Option<Request<'static>>>,
+    own_epoch: Rc<Epoch>,
+}
+
+/// The private duplicate, with what calls that were given up have left on it.
+pub(crate) struct Private {
+    pub communicator: Rc<Communicator>,
+    /// By rank. `None` for one on another host.
+    wakeups: Vec<Option<Wakeup>>,
+    is_on_one_host: bool,
+    pub steps: Vec<Step>,
+    /// Headers that have been taken but not used, for the next call.
+    pub early: RefCell<BTreeMap<(Tag, i32), Header>>,
+    pub unfinished: RefCell<Option<Agreement>>,
+    /// Whether a message may still come. It would reach the next communicator that reuses this
+    /// context, so that is never given back.
+    pub expects_more: Cell<bool>,
+}
+
+impl Private {
+    pub fn new(communicator: Rc<Communicator>, wakeups: Vec<Option<Wakeup>>) -> Self {
+        let at_hand = wakeups.iter().flatten().count();
+        Self {
+            is_on_one_host: at_hand == communicator.size() as usize,
+            steps: agreement::steps(communicator.rank(), communicator.size()),
+            communicator,
+            wakeups,
+            early: RefCell::default(),
+            unfinished: RefCell::default(),
+            expects_more: Cell::new(false),
+        }
+    }
+}
+
+impl std::ops::Deref for Comm {
+    type Target = Communicator;
+
+    #[inline]
+    fn deref(&self) -> &Communicator {
+        &self.communicator
+    }
+}
+
+impl Comm {
+    pub(crate) fn new(
+        communicator: Rc<Communicator>,
+        origin: Origin,
+        process: &'static Process,
+        supervisor: &'static dyn Supervisor,
+    ) -> Rc<Self> {
+        let comm = Rc::new(Self {
+            communicator,
+            process,
+            origin,
+            supervisor,
+            is_all_r: Cell::new(false),
+            is_supervised: Cell::new(false),
+            carries_commands: Cell::new(false),
+            private: OnceCell::new(),
+            opening: Cell::new(None),
+            own_epoch: Rc::default(),
+        });
+        comm.note_connection(&comm.communicator);
+        comm
+    }
+
+    pub(crate) fn note_connection(&self, communicator: &Rc<Communicator>) {
+        if self.origin.other_world_runs_r() == Some(true) {
+            let mut connections = self.process.connections.borrow_mut();
+            connections.retain(|other| !other.is_freed());
+            connections.push(communicator.clone());
+        }
+    }
+
+    pub fn is_all_r(&self) -> bool {
+        self.is_all_r.get()
+    }
+
+    /// Whether the private duplicate has been made.
+    pub fn is_open(&self) -> bool {
+        self.private.get().is_some()
+    }
+
+    /// Says that these ranks serve a master. Every rank must say so at the same point.
+    pub fn mark_supervised(&self) {
+        self.is_supervised.set(self.is_all_r());
+    }
+
+    /// That of the commands which calls on this communicator belong to.
+    #[inline]
+    pub(crate) fn epoch(&self) -> Rc<Epoch> {
+        let given = self
+            .is_supervised
+            .get()
+            .then(|| self.supervisor.epoch(self));
+        given.flatten().unwrap_or_else(|| self.own_epoch.clone())
+    }
+
+    #[inline]
+    fn wakeup(&self, rank: i32) -> Option<&Wakeup> {
+        self.private.get()?.wakeups.get(rank as usize)?.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn wake(&self, rank: i32) {
+        if let Some(wakeup) = self.wakeup(rank) {
+            wakeup.wake();
+        }
+    }
+
+    /// A rank on another host counts as running: there, its launcher ends the job if it dies.
+    pub fn health(&self, rank: i32) -> Health {
+        self.wakeup(rank).map_or(Health::Running, Wakeup::health)
+    }
+
+    pub fn require_alive(&self, rank: i32) -> Result<()> {
+        if self.health(rank) != Health::Dead {
+            return Ok(());
+        }
+        // Its supervisor, which knows more, may be a moment behind.
+        std::thread::sleep(Duration::from_millis(100));
+        self.require_children_alive()?;
+        let text = format!("rank {rank} has died: it crashed, was killed, or quit with an error");
+        Err(self.process.note_death(text))
+    }
+
+    fn require_children_alive(&self) -> Result<()> {
+        match self.origin {
+            Origin::Children { spawn, .. } => self.process.require_children_alive(spawn),
+            Origin::World | Origin::Parent => Ok(()),
+        }
+    }
+
+    /// `MPI_Comm_disconnect` hangs if the other side only frees the communicator, as R programs
+    /// often do. So between R processes this does nothing, and the last owner frees it.
+    pub fn disconnect(&self) -> Result<()> {
+        // Both sides must come to the same answer.
+        if self.origin.other_world_runs_r() == Some(false) && !self.is_all_r() {
+            self.communicator.disconnect()?;
+        }
+        Ok(())
+    }
+}
+
+/// Throws away every message that has arrived.
+pub(crate) fn discard_unread(communicator: &Communicator) -> Result<()> {
+    let constants = communicator.mpi().constants();
+    while improbe(communicator, constants.any_source, constants.any_tag)?.is_some() {}
+    Ok(())
+}
+
+impl Drop for Comm {
+    fn drop(&mut self) {
+        if !self.process.mpi.is_running() || self.is_freed() {
+            return;
+        }
+        // An unread message would reach the next communicator that reuses this context. Between a
+        // master and adopted workers one may still be on its way.
+        let is_kept = self.carries_commands.get() && self.origin == Origin::World;
+        let private = self.private.get();
+        let private = private.map(|private| (&private.communicator, private.expects_more.get()));
+        for (communicator, is_kept) in private.into_iter().chain([(&self.communicator, is_kept)]) {
+            let _ = discard_unread(communicator);
+            if !is_kept {
+                communicator.free();
+            }
+        }
+    }
+}

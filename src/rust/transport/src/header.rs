@@ -1,0 +1,156 @@
+//! The form of a private message: a header, then each large piece straight from and into its memory.
+//!
+//! A header is one MPI message of 64-bit words: the label, the sender's command and void mark, the
+//! length of the body, the number of blocks, then (position, kind, length) for each block. A small
+//! body follows in the same message. A large body and the blocks follow in segments.
+
+use rmpi_mpi::{Buffer, Bytes};
+
+use crate::{Epoch, Result};
+
+const LARGEST_INLINE_BODY: usize = 16 << 10;
+const FIXED_WORDS: usize = 7;
+
+/// Messages of one tag keep their order, and never match those of another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Tag(u8);
+
+impl Tag {
+    pub(crate) const COLLECTIVE: Self = Self(0);
+    pub(crate) const AGREEMENT: Self = Self(1);
+
+    /// For a layer above, which numbers its tags from 0.
+    pub const fn of_client(number: u8) -> Self {
+        Self(2 + number)
+    }
+
+    pub(crate) fn for_headers(self) -> i32 {
+        2 * i32::from(self.0)
+    }
+
+    pub(crate) fn for_segments(self) -> i32 {
+        self.for_headers() + 1
+    }
+}
+
+/// What kind of message it is, in words that each tag defines.
+pub type Label = [u64; 3];
+
+/// A large piece that belongs at position `at` of the body. `kind` is the host's to define.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Block<Data> {
+    pub at: usize,
+    pub kind: u32,
+    pub data: Data,
+}
+
+/// A message on its way out.
+#[derive(Clone, Copy)]
+pub struct Message<'a> {
+    pub body: Buffer<'a>,
+    pub blocks: &'a [Block<Buffer<'a>>],
+}
+
+impl<'a> Message<'a> {
+    pub fn plain(body: Buffer<'a>) -> Self {
+        Self { body, blocks: &[] }
+    }
+
+    pub fn bytes(self) -> usize {
+        let blocks = self.blocks.iter().map(|block| block.data.bytes());
+        self.body.bytes() + blocks.sum::<usize>()
+    }
+
+    /// What does not travel in the header.
+    pub(crate) fn pieces(self) -> impl Iterator<Item = Buffer<'a>> {
+        let body = Some(self.body).filter(|body| body.bytes() > LARGEST_INLINE_BODY);
+        body.into_iter()
+            .chain(self.blocks.iter().map(|block| block.data))
+    }
+
+    #[inline]
+    pub(crate) fn header(self, [a, b, c]: Label, epoch: &Epoch) -> Result<Bytes> {
+        let (body, blocks) = (self.body.contents(), self.blocks.len());
+        let inline = if body.len() <= LARGEST_INLINE_BODY {
+            body
+        } else {
+            &[]
+        };
+        let (command, void_through) = (epoch.command.get(), epoch.void_through.get());
+        let fixed = [
+            a,
+            b,
+            c,
+            command,
+            void_through,
+            body.len() as u64,
+            blocks as u64,
+        ];
+        let (table, end) = (8 * FIXED_WORDS, 8 * (FIXED_WORDS + 3 * blocks));
+        let header = Bytes::scratch(end + inline.len())?;
+        let place = header.buffer();
+        place.fill(fixed.into_iter());
+        for (row, block) in place.slice(table..end).chunks(24).zip(self.blocks) {
+            row.fill(
+                [
+                    block.at as u64,
+                    block.kind.into(),
+                    block.data.bytes() as u64,
+                ]
+                .into_iter(),
+            );
+        }
+        place.slice(end..header.len()).copy_from(inline);
+        Ok(header)
+    }
+}
+
+/// A header that has arrived. Its pieces wait until an `Incoming` is made of it.
+pub struct Header {
+    pub source: i32,
+    pub(crate) tag: Tag,
+    pub(crate) bytes: Bytes,
+}
+
+impl Header {
+    #[inline]
+    fn word(&self, index: usize) -> u64 {
+        u64::from_ne_bytes(
+            self.bytes[8 * index..][..8]
+                .try_into()
+                .expect("eight bytes"),
+        )
+    }
+
+    pub fn label(&self) -> Label {
+        [0, 1, 2].map(|index| self.word(index))
+    }
+
+    pub fn command(&self) -> u64 {
+        self.word(3)
+    }
+
+    pub fn void_through(&self) -> u64 {
+        self.word(4)
+    }
+
+    pub fn body_bytes(&self) -> usize {
+        self.word(5) as usize
+    }
+
+    /// With its length in bytes.
+    pub fn block(&self, index: usize) -> Option<Block<usize>> {
+        let word = |field| self.word(FIXED_WORDS + 3 * index + field);
+        (index < self.word(6) as usize).then(|| Block {
+            at: word(0) as usize,
+            kind: word(1) as u32,
+            data: word(2) as usize,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn inline_body(&self) -> Option<Buffer<'_>> {
+        let (length, end) = (self.body_bytes(), self.bytes.len());
+        (length <= LARGEST_INLINE_BODY).then(|| self.bytes.buffer().slice(end - length..end))
+    }
+}

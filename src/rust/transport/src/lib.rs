@@ -1,0 +1,40 @@
+//! Our own traffic over MPI: the one wait, messages of any size, and checked collectives.
+//!
+//! A `Transport` starts MPI and gives out `Comm`s. Whatever blocks on one does so in `Wait::until`.
+//! Users' `point_to_point` calls add nothing to MPI's messages. Everything else travels on the
+//! comm's private `Channel`: the `collective`s, and what the layers above have to say.
+
+#![deny(unsafe_code)]
+
+mod agreement;
+mod channel;
+pub mod collective;
+mod comm;
+pub mod derive;
+mod epoch;
+mod error;
+mod header;
+mod incoming;
+pub mod point_to_point;
+mod polling;
+mod process;
+mod reports;
+#[allow(unsafe_code)]
+mod segment;
+pub mod trace;
+mod transfer;
+mod transport;
+#[allow(unsafe_code)]
+mod wakeup;
+
+pub use channel::Channel;
+pub use comm::{list_ranks, Comm, Origin, Peer, Supervisor, Wait, WaitKind};
+pub use epoch::Epoch;
+pub use error::{Error, ErrorKind, Result};
+pub use header::{Block, Header, Label, Message, Tag};
+pub use incoming::Incoming;
+pub use process::{Host, Process};
+pub use segment::{map_privately, Segment};
+pub use transfer::Sends;
+pub use transport::{Children, Exit, Transport};
+pub use wakeup::Health;

@@ -1,0 +1,70 @@
+//! What all the communicators of this process share.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use rmpi_mpi::{Communicator, Mpi};
+
+use crate::polling::Poller;
+use crate::reports::Reports;
+use crate::trace::Trace;
+use crate::{Error, Result};
+
+/// The program that embeds this crate, and its reasons to stop a wait.
+#[derive(Clone, Copy)]
+pub struct Host {
+    /// Fails if the user has asked to stop.
+    pub check_interrupt: fn() -> Result<()>,
+    /// The longest that one wait may take.
+    pub time_limit: fn() -> Result<Option<Duration>>,
+    /// Shows the user a line about a long wait.
+    pub inform: fn(&str),
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self {
+            check_interrupt: || Ok(()),
+            time_limit: || Ok(None),
+            inform: |line| eprintln!("{line}"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Process {
+    pub mpi: Mpi,
+    pub host: Cell<Host>,
+    pub trace: Trace,
+    /// Whether the job goes on when a rank dies, which needs an MPI with fault tolerance.
+    pub survives_deaths: Cell<bool>,
+    pub(crate) poller: Poller,
+    /// For each spawn, by its number.
+    pub(crate) spawns: RefCell<Vec<Reports>>,
+    /// Communicators that join this world to another world of R processes. As it ends, Open MPI
+    /// shakes hands over each that is left, and waits for ever if the other side has freed it. So
+    /// both sides free them all first.
+    pub(crate) connections: RefCell<Vec<Rc<Communicator>>>,
+    /// The first death seen. After one, MPI cannot end in order.
+    death: RefCell<Option<Error>>,
+}
+
+impl Process {
+    pub(crate) fn note_death(&self, text: String) -> Error {
+        let death = Error::worker(text);
+        self.death.borrow_mut().get_or_insert(death.clone());
+        death
+    }
+
+    /// Fails if a process of this spawn has died.
+    pub(crate) fn require_children_alive(&self, spawn: usize) -> Result<()> {
+        let report = self.spawns.borrow()[spawn].read(&["died"]);
+        report.map_or(Ok(()), |text| Err(self.note_death(text)))
+    }
+
+    pub(crate) fn require_no_deaths(&self) -> Result<()> {
+        (0..self.spawns.borrow().len()).try_for_each(|spawn| self.require_children_alive(spawn))?;
+        self.death.borrow().clone().map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,171 @@
+//! Single MPI messages, on a communicator or its private duplicate. This adds the waiting, the
+//! waking of the peer and the trace, and nothing that travels.
+
+use rmpi_mpi::point_to_point::{self as mpi, Matched};
+use rmpi_mpi::{ulfm, Buffer, Bytes, Communicator, Datatype, Request, Status, LARGE_BYTES};
+
+use crate::trace::Kind;
+use crate::{Comm, Error, Peer, Result, Wait, WaitKind};
+
+/// Once a message this small has matched, its data is here, so reading it cannot block.
+const ARRIVES_WHOLE: usize = 256;
+
+/// `on` is `comm` itself or its duplicate.
+#[derive(Clone, Copy)]
+pub(crate) struct Route<'a> {
+    pub comm: &'a Comm,
+    pub on: &'a Communicator,
+}
+
+impl Route<'_> {
+    #[inline]
+    pub fn isend<'a>(self, pieces: &[Buffer<'a>], dest: i32, tag: i32) -> Result<Request<'a>> {
+        let bytes = pieces.iter().map(|piece| piece.bytes()).sum();
+        self.comm.process.trace.message(Kind::Send, dest, bytes);
+        let request = mpi::isend(self.on, pieces, dest, tag)?;
+        self.comm.wake(dest);
+        Ok(request)
+    }
+
+    pub fn irecv<'a>(self, into: Buffer<'a>, from: (i32, i32), fits: bool) -> Result<Request<'a>> {
+        self.comm
+            .process
+            .trace
+            .message(Kind::Receive, from.0, into.bytes());
+        Ok(mpi::irecv(self.on, into, from, fits)?)
+    }
+
+    pub fn iprobe(self, source: i32, tag: i32) -> Result<Option<Status>> {
+        mpi::iprobe(self.on, source, tag).or_else(|error| self.overlook_deaths(source, error))
+    }
+
+    #[inline]
+    pub fn improbe(self, source: i32, tag: i32) -> Result<Option<Matched>> {
+        mpi::improbe(self.on, source, tag).or_else(|error| self.overlook_deaths(source, error))
+    }
+
+    #[cold]
+    fn overlook_deaths<T>(self, source: i32, error: rmpi_mpi::Error) -> Result<Option<T>> {
+        match self.comm.process.survives_deaths.get()
+            && source == self.on.mpi().constants().any_source
+        {
+            true => Ok(ulfm::failure_ack(self.on).map(|()| None)?),
+            false => Err(error.into()),
+        }
+    }
+
+    /// `into` must be exactly as long as the message.
+    #[inline]
+    pub fn read_into(self, mut message: Matched, into: Buffer) -> Result<()> {
+        let (comm, source) = (self.comm, message.status().source);
+        comm.process
+            .trace
+            .message(Kind::Receive, source, into.bytes());
+        if into.bytes() <= ARRIVES_WHOLE {
+            return Ok(message.mrecv(into)?);
+        }
+        if into.bytes() >= LARGE_BYTES {
+            comm.wake(source);
+        }
+        self.finish_reading(message.imrecv(into)?, source)
+    }
+
+    pub fn finish_reading(self, mut request: Request, source: i32) -> Result<()> {
+        let wait = Wait::new("the rest of a message from", self.comm, Peer::Rank(source));
+        wait.of_kind(WaitKind::Matched)
+            .until(|| Ok(request.test()?))?;
+        // Its sender may be waiting for this.
+        self.comm.wake(source);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn read(self, message: Matched) -> Result<Bytes> {
+        let bytes = Bytes::scratch(message.status().bytes)?;
+        self.read_into(message, bytes.buffer()).map(|()| bytes)
+    }
+}
+
+/// The part of `into`, which `argument` names, that a message of `bytes` from `source` fills.
+#[inline]
+pub(crate) fn room_for<'a>(
+    into: Buffer<'a>,
+    bytes: usize,
+    argument: &str,
+    source: i32,
+) -> Result<Buffer<'a>> {
+    let (extent, room) = (into.datatype().extent(), into.count());
+    let unit = if into.datatype() == Datatype::Int {
+        "integers"
+    } else {
+        "doubles"
+    };
+    match bytes / extent {
+        count if count * extent != bytes => Err(Error::comm(format!(
+            "rank {source} sent {bytes} bytes, which is not a whole number of {unit}; check `type`"
+        ))),
+        count if count > room => Err(Error::comm(format!(
+            "the message would be truncated: rank {source} sent {count} elements, \
+             but `{argument}` has room for {room}"
+        ))),
+        count => Ok(into.slice(0..count)),
+    }
+}
+
+/// Sends under way. Those that are unfinished when it is dropped go on unseen.
+#[derive(Default)]
+pub struct Sends<'a> {
+    pending: Vec<Request<'a>>,
+    may_fail: bool,
+}
+
+impl<'a> Sends<'a> {
+    /// Where the job survives deaths, a failure of these only means that the receiver has died,
+    /// which shows in other ways.
+    pub fn outliving_peers(comm: &Comm) -> Self {
+        let may_fail = comm.process.survives_deaths.get();
+        Self {
+            pending: Vec::new(),
+            may_fail,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn add(&mut self, mut request: Request) -> Result<()> {
+        if is_pending(&mut request, self.may_fail)? {
+            self.pending.push(request.pinned());
+        }
+        Ok(())
+    }
+
+    /// As `add`, but the memory is pinned only if the send is given up.
+    pub(crate) fn add_borrowing(&mut self, mut request: Request<'a>) -> Result<()> {
+        if is_pending(&mut request, self.may_fail)? {
+            self.pending.push(request);
+        }
+        Ok(())
+    }
+
+    pub fn are_finished(&mut self) -> Result<bool> {
+        while let Some(request) = self.pending.last_mut() {
+            if is_pending(request, self.may_fail)? {
+                return Ok(false);
+            }
+            self.pending.pop();
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    pub fn finish(mut self, wait: Wait) -> Result<()> {
+        wait.until(|| Ok(self.are_finished()?.then_some(())))
+    }
+}
+
+#[inline]
+fn is_pending(request: &mut Request, may_fail: bool) -> Result<bool> {
+    match request.test() {
+        Err(_) if may_fail => Ok(false),
+        outcome => Ok(outcome?.is_none()),
+    }
+}
