@@ -47,6 +47,7 @@ pub enum Event {
     Join(Rank),
     /// The worker has gone through no fault of its tasks.
     Leave(Rank),
+    /// It is mourned even if it never joined.
     Death(Rank),
     Reply(Rank, Outcome),
     /// The worker will run only this many tasks of its batch.

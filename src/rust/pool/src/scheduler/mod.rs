@@ -7,13 +7,14 @@
 mod events;
 mod queue;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 pub use events::{Action, Cause, Event, MapId, Outcome, Plan, Rank, Task};
 use queue::Queue;
 
 enum State {
-    Idle,
+    /// With its key in `idle`.
+    Idle(u64),
     /// With no tasks, it has been asked to say when it is ready for the map.
     Busy(MapId, Vec<Task>),
     /// Past its deadline. Its task has been given up, and it gets no other until it answers.
@@ -25,7 +26,7 @@ pub struct Scheduler {
     maps: BTreeMap<MapId, Queue>,
     workers: BTreeMap<Rank, State>,
     /// In the order in which they became idle.
-    idle: VecDeque<Rank>,
+    idle: BTreeMap<u64, Rank>,
     silent: usize,
     actions: Vec<Action>,
 }
@@ -80,7 +81,7 @@ impl Scheduler {
             None => self.workers.remove(&worker),
         };
         match before? {
-            State::Idle => self.idle.retain(|&other| other != worker),
+            State::Idle(turn) => drop(self.idle.remove(&turn)),
             State::Silent(_) => self.silent -= 1,
             State::Busy(map, tasks) => {
                 self.maps.get_mut(&map)?.batches_out -= 1;
@@ -91,9 +92,9 @@ impl Scheduler {
     }
 
     fn make_idle(&mut self, worker: Rank) -> Option<(MapId, Vec<Task>)> {
-        let batch = self.change(worker, Some(State::Idle));
-        self.idle.push_back(worker);
-        batch
+        let turn = self.idle.last_key_value().map_or(0, |(last, _)| last + 1);
+        self.idle.insert(turn, worker);
+        self.change(worker, Some(State::Idle(turn)))
     }
 
     fn queue(&mut self, map: MapId) -> &mut Queue {
@@ -101,7 +102,7 @@ impl Scheduler {
     }
 
     fn finish(&mut self, worker: Rank, outcome: Outcome) {
-        if matches!(self.workers.get(&worker), None | Some(State::Idle)) {
+        if matches!(self.workers.get(&worker), None | Some(State::Idle(_))) {
             return;
         }
         let batch = self.make_idle(worker);
@@ -189,7 +190,7 @@ impl Scheduler {
 
     /// Each idle worker goes to the map that has the fewest, and among those to the oldest.
     fn dispatch(&mut self) {
-        while let Some(&worker) = self.idle.front() {
+        while let Some((_, &worker)) = self.idle.first_key_value() {
             let waiting = self
                 .maps
                 .iter_mut()
@@ -199,7 +200,7 @@ impl Scheduler {
             };
             let tasks = queue.take_batch(worker, self.workers.len());
             let patience = queue.patience().filter(|_| !tasks.is_empty());
-            self.idle.pop_front();
+            self.idle.pop_first();
             self.workers.insert(worker, State::Busy(map, tasks.clone()));
             self.actions.push(Action::Send {
                 map,
