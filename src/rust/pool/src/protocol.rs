@@ -183,3 +183,7 @@ impl Protocol for Cancel {
         })
     }
 }
+
+#[cfg(test)]
+#[path = "../tests/unit/protocol.rs"]
+mod tests;

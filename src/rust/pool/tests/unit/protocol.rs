@@ -1,0 +1,84 @@
+use std::collections::BTreeSet;
+use std::fmt::Debug;
+
+use super::*;
+
+const COUNTS: [usize; 4] = [0, 1, u32::MAX as usize, usize::MAX];
+
+fn assert_round_trips<T: Protocol + PartialEq + Debug>(values: impl IntoIterator<Item = T>) {
+    for value in values {
+        assert_eq!(T::of(value.label()).unwrap(), value);
+    }
+}
+
+/// Shows that the list of values misses no kind, and that an unknown kind is an error.
+fn assert_kinds<T: Protocol + Debug>(values: &[T]) {
+    let kinds = BTreeSet::from_iter(values.iter().map(|value| value.label()[0]));
+    let count = kinds.len() as u64;
+    assert_eq!(kinds, BTreeSet::from_iter(0..count));
+    for unknown in [count, u64::MAX] {
+        let error = T::of([unknown, 0, 0]).unwrap_err();
+        assert!(error.message.contains("another version"), "{error}");
+    }
+}
+
+fn commands() -> Vec<Command> {
+    use Command::*;
+    let mut all = vec![Evaluate, Call, Execute, ExecuteUnanswered, Assign];
+    all.extend([AssignBroadcast, Ask, Join, Adopt, OpenMap, CloseMap, Stop]);
+    all.extend(COUNTS.map(Batch));
+    all
+}
+
+#[test]
+fn every_command_survives_its_label() {
+    assert_kinds(&commands());
+    assert_round_trips(commands());
+}
+
+#[test]
+fn every_command_is_found_by_its_name() {
+    for command in commands() {
+        let expected = match command {
+            Command::Batch(_) => Command::Batch(0),
+            other => other,
+        };
+        assert_eq!(Command::named(command.name().as_bytes()), Some(expected));
+    }
+    assert_eq!(Command::named(b"exec"), None);
+}
+
+#[test]
+fn every_reply_survives_its_label() {
+    let mut all = vec![Reply::Value];
+    for count in COUNTS {
+        all.push(Reply::HandBack(count));
+        all.extend([0, 1, u64::MAX].map(|time| Reply::Batch(count, Duration::from_nanos(time))));
+    }
+    assert_kinds(&all);
+    assert_round_trips(all);
+}
+
+#[test]
+fn every_report_survives_its_label() {
+    use Report::*;
+    let all = [Failed, FailedOpenly, Idle, Blocked, Unblocked, Left];
+    assert_kinds(&all);
+    assert_round_trips(all);
+}
+
+#[test]
+fn every_cancel_survives_its_label() {
+    for commands in [0..=0, 1..=2, 7..=u64::MAX] {
+        assert_round_trips([false, true].map(|only_if_blocked| Cancel {
+            commands: commands.clone(),
+            only_if_blocked,
+        }));
+    }
+}
+
+#[test]
+fn each_kind_of_message_has_its_own_tag() {
+    let tags = [Command::TAG, Reply::TAG, Report::TAG, Cancel::TAG];
+    assert_eq!(BTreeSet::from(tags).len(), tags.len());
+}
