@@ -5,6 +5,7 @@
 #
 # WHAT is everything by default, or any of:
 #   cargo            the tests of the crates that need no R
+#   transport        the transport crate's tests on real ranks, without R
 #   testthat[/NAME]  tests/testthat, or its files that match NAME
 #   headers          each ABI's constants against that MPI's headers
 #   linked           a build with --with-linked-mpi, and a few tests on it
@@ -36,7 +37,7 @@ while (($#)); do
   esac
   shift
 done
-((${#selected[@]})) || selected=(cargo testthat mpi headers linked)
+((${#selected[@]})) || selected=(cargo transport testthat mpi headers linked)
 
 if [[ -n $build ]]; then
   need_r
@@ -59,6 +60,26 @@ test_crates() {
     if [[ $crate != bindings ]]; then
       check "cargo test: $crate" cargo test --locked --manifest-path "$manifest"
     fi
+  done
+}
+
+# launch_transport_tests MPI RANKS GROUP...
+launch_transport_tests() {
+  local program output status=0
+  program=$(cargo test --locked --manifest-path src/rust/transport/Cargo.toml --test ranks --no-run \
+    --message-format json-render-diagnostics | sed -n 's/.*"executable":"\([^"]*\)".*/\1/p') || return
+  output=$(timeout -k 5 120 "$tools/with-mpi.sh" "$1" mpiexec -n "$2" "$program" --on-ranks "${@:3}" </dev/null) ||
+    status=$?
+  printf '%s\nexit status %d\n' "$output" "$status"
+  ((status == 0)) && [[ $(grep -c '^rank [0-9]* passed' <<<"$output") == "$2" ]]
+}
+
+test_transport() {
+  local mpi
+  for mpi in $(found_mpis); do
+    check "transport on 4 ranks [$mpi]" launch_transport_tests "$mpi" 4 waits messages agreements
+    RMPI_CHUNK_LIMIT=1000 check "transport on 5 ranks, in small chunks [$mpi]" \
+      launch_transport_tests "$mpi" 5 messages agreements
   done
 }
 
@@ -109,6 +130,7 @@ patterns=()
 for what in "${selected[@]}"; do
   case $what in
     cargo) test_crates ;;
+    transport) test_transport ;;
     testthat) (test_in_one_process "") ;;
     testthat/*) (test_in_one_process "${what#testthat/}") ;;
     headers) test_headers ;;

@@ -128,3 +128,7 @@ impl Agreement {
         !self.is_first_round
     }
 }
+
+#[cfg(test)]
+#[path = "../tests/unit/agreement.rs"]
+mod tests;

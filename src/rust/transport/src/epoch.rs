@@ -31,3 +31,7 @@ impl Epoch {
         self.is_running.get() && command > own && void_through >= own
     }
 }
+
+#[cfg(test)]
+#[path = "../tests/unit/epoch.rs"]
+mod tests;

@@ -154,3 +154,7 @@ impl Header {
         (length <= LARGEST_INLINE_BODY).then(|| self.bytes.buffer().slice(end - length..end))
     }
 }
+
+#[cfg(test)]
+#[path = "../tests/unit/header.rs"]
+mod tests;

@@ -123,3 +123,7 @@ fn poll_times(times: u32, is_done: Poll) -> Result<bool> {
     }
     Ok(false)
 }
+
+#[cfg(test)]
+#[path = "../tests/unit/polling.rs"]
+mod tests;

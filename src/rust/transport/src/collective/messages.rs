@@ -190,3 +190,7 @@ pub fn exchange<E: From<Error>>(
     sends.finish(Wait::in_collective(comm, Peer::Any))?;
     messages.map_err(E::from).and(outcome)
 }
+
+#[cfg(test)]
+#[path = "../../tests/unit/messages.rs"]
+mod tests;

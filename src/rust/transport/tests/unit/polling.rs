@@ -1,0 +1,100 @@
+use super::*;
+use crate::{Error, ErrorKind};
+
+const BLOCKED: Pace = Pace {
+    is_matched: false,
+    will_be_woken: false,
+    is_moving_data: &|| false,
+};
+
+/// Counts its calls in `polls`, and is done at the `last`.
+fn done_at(last: u32, polls: &Cell<u32>) -> impl FnMut() -> Result<bool> + '_ {
+    move || {
+        polls.set(polls.get() + 1);
+        Ok(polls.get() == last)
+    }
+}
+
+#[test]
+fn nothing_is_polled_again_once_it_is_done() {
+    for last in 1..=POLLS_PER_LOOK_AT_THE_CLOCK {
+        let polls = Cell::new(0);
+        let outcome = Poller::default().poll_eagerly(&mut done_at(last, &polls));
+        assert_eq!((outcome.unwrap(), polls.get()), (true, last));
+    }
+    for (last, is_matched) in [(1, false), (4, false), (50, false), (50, true)] {
+        let (polls, mut pace) = (Cell::new(0), BLOCKED);
+        pace.is_matched = is_matched;
+        let mut is_done = done_at(last, &polls);
+        let outcome = Poller::default().poll_patiently(pace, &mut is_done, |_| Ok(()));
+        assert_eq!((outcome.is_ok(), polls.get()), (true, last));
+    }
+}
+
+#[test]
+fn eager_polling_gives_up_and_does_so_sooner_on_a_crowded_core() {
+    let (poller, polls) = (Poller::default(), Cell::new(0));
+    assert!(!poller.poll_eagerly(&mut done_at(0, &polls)).unwrap());
+    assert!(polls.take() >= POLLS_PER_LOOK_AT_THE_CLOCK);
+    poller.crowding.set(1);
+    assert!(!poller.poll_eagerly(&mut done_at(0, &polls)).unwrap());
+    assert_eq!(polls.get(), POLLS_WHEN_CROWDED);
+}
+
+#[test]
+fn a_poll_that_fails_ends_the_wait_with_its_error() {
+    let (poller, mut fail) = (Poller::default(), || Err(Error::comm("broken")));
+    let eager = poller.poll_eagerly(&mut fail).unwrap_err();
+    let patient = poller.poll_patiently(BLOCKED, &mut fail, |_| Ok(()));
+    assert_eq!([eager.message, patient.unwrap_err().message], ["broken"; 2]);
+}
+
+#[test]
+fn a_wait_stops_for_the_reason_that_it_is_handed() {
+    let mut told = Vec::new();
+    let outcome = Poller::default().poll_patiently(BLOCKED, &mut || Ok(false), |waited| {
+        told.push(waited);
+        match told.len() {
+            3 => Err(Error::new(ErrorKind::Interrupted, "stop")),
+            _ => Ok(()),
+        }
+    });
+    assert_eq!(outcome.unwrap_err().kind, ErrorKind::Interrupted);
+    assert_eq!(told.len(), 3);
+    assert!(told.is_sorted_by(|a, b| a < b), "{told:?}");
+}
+
+#[test]
+fn a_wait_is_not_stopped_while_a_matched_message_moves() {
+    let pace = Pace {
+        is_matched: true,
+        is_moving_data: &|| true,
+        ..BLOCKED
+    };
+    let polls = Cell::new(0);
+    let mut count = done_at(12, &polls);
+    let mut move_data = || {
+        std::thread::sleep(CHECK_INTERVAL / 3);
+        count()
+    };
+    let stop = |_| Err(Error::comm("stopped"));
+    let outcome = Poller::default().poll_patiently(pace, &mut move_data, stop);
+    assert_eq!((outcome.is_ok(), polls.get()), (true, 12));
+}
+
+#[test]
+fn a_nap_is_a_sixteenth_of_the_quiet_within_limits_that_suit_the_wait() {
+    let naps = |is_moving_data: bool, will_be_woken| {
+        let pace = Pace {
+            is_matched: false,
+            will_be_woken,
+            is_moving_data: &|| is_moving_data,
+        };
+        let quiet = [0, 1_600, 160_000, u64::MAX].map(Duration::from_micros);
+        quiet.map(|quiet| pace.nap_after(quiet).as_micros())
+    };
+    assert_eq!(naps(false, false), [20, 100, 10_000, 20_000]);
+    assert_eq!(naps(false, true), [1_000, 1_000, 10_000, 40_000]);
+    assert_eq!(naps(true, false), [20, 100, 2_000, 2_000]);
+    assert_eq!(naps(true, true), [20, 100, 2_000, 2_000]);
+}
