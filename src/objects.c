@@ -3,6 +3,7 @@
 #include <Rversion.h>
 
 #include <R_ext/Altrep.h>
+#include <R_ext/Rdynload.h>
 
 /* Gets a name and a value. Any result but NULL ends a visit of attributes. */
 typedef SEXP (*visitor)(SEXP, SEXP, void *);
@@ -109,12 +110,23 @@ void rmpi_each_part(SEXP x, visitor visit, void *data) {
   R_mapAttrib(x, visit, data);
 }
 
+static SEXP serialize_to(SEXP pointer) {
+  R_Serialize(R_ExternalPtrProtected(pointer), R_ExternalPtrAddr(pointer));
+  return R_NilValue;
+}
+
 /* A binary stream has no use for the callbacks that take one character. */
 void rmpi_serialize(SEXP x, void *sink, void (*write)(R_outpstream_t, void *, int),
                     SEXP (*hook)(SEXP, SEXP)) {
   struct R_outpstream_st stream;
   R_InitOutPStream(&stream, sink, R_pstream_binary_format, 3, NULL, write, hook, sink);
-  R_Serialize(x, &stream);
+  /* R warns of every attached package that it writes, and only R code can muffle a warning. */
+  SEXP pointer = PROTECT(R_MakeExternalPtr(&stream, R_NilValue, x));
+  SEXP routine =
+      PROTECT(R_MakeExternalPtrFn((DL_FUNC)serialize_to, Rf_install("native symbol"), R_NilValue));
+  SEXP call = PROTECT(Rf_lang3(Rf_install(".Call"), routine, pointer));
+  Rf_eval(PROTECT(Rf_lang2(Rf_install("suppressWarnings"), call)), R_BaseEnv);
+  UNPROTECT(4);
 }
 
 SEXP rmpi_unserialize(void *source, void (*read)(R_inpstream_t, void *, int),
@@ -122,11 +134,4 @@ SEXP rmpi_unserialize(void *source, void (*read)(R_inpstream_t, void *, int),
   struct R_inpstream_st stream;
   R_InitInPStream(&stream, source, R_pstream_binary_format, NULL, read, hook, source);
   return R_Unserialize(&stream);
-}
-
-/* Registers an ALTREP class that has only this method, and returns its description in a stream. */
-SEXP rmpi_new_unserializing_class(const char *name, R_altrep_UnserializeEX_method_t method) {
-  R_set_altrep_UnserializeEX_method(R_make_altraw_class(name, "Rmpi.rs", NULL), method);
-  SEXP class_name = Rf_install(name), package = Rf_install("Rmpi.rs");
-  return Rf_list3(class_name, package, Rf_ScalarInteger(RAWSXP));
 }

@@ -89,6 +89,33 @@ test_that("deep nesting survives up to a limit and is then refused", {
   expect_length(rs_copy_object(as.pairlist(1:1e5)), 1e5)
 })
 
+test_that("a chain of environments is read up to the limit on nesting", {
+  link <- c(words(1026), symbol_item("link"))
+  # Each holds the next in the second cell of its frame, or of its table's only chain.
+  for (layout in list(list(NULL, c(254, 254, 254)), list(c(254, 19, 1), c(254, 254)))) {
+    start <- words(4, 0, 242, layout[[1L]], 1026)
+    stream <- stream_of(
+      start, symbol_item("other"), words(254), link,
+      rep(c(start, words(2 * 256 + 255, 254, 1026, 3 * 256 + 255)), 9989L),
+      words(254, rep(layout[[2L]], 9990L))
+    )
+    node <- rs_decode(stream)
+    count <- 1L
+    while (!is.null(node <- node$link)) count <- count + 1L
+    expect_identical(count, 9990L)
+  }
+})
+
+test_that("an environment can hold a long pairlist or call, or have a long frame", {
+  cells <- as.pairlist(1:1e5)
+  env <- list2env(list(cells = cells, call = as.call(c(quote(c), cells))), parent = emptyenv())
+  expect_identical(fingerprint(rs_copy_object(env)), fingerprint(env))
+  variable <- function(name) c(words(1026), symbol_item(name), words(254))
+  frame <- unlist(lapply(sprintf("v%d", 1:6e4), variable))
+  long <- rs_decode(stream_of(words(4, 0, 242), frame, words(254, 254, 254)))
+  expect_length(rs_copy_object(long), 6e4)
+})
+
 test_that("a list in bytecode that is too long for R's unserializer is refused", {
   as_call <- c(rep(words(2, 254, 0, 254), 2e5), words(0, 254))
   as_constant <- c(words(19, 19, 1), rep(words(2, 254), 2e5), words(254))

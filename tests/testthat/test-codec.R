@@ -135,6 +135,28 @@ test_that("namespaces and attached packages travel by name", {
   expect_lt(length(suppressWarnings(rs_encode(places))), 200)
 })
 
+test_that("an attached package travels without a warning, wherever it lies", {
+  package <- as.environment("package:stats")
+  x <- list(package, new.env(parent = package), list2env(list(a = package), parent = emptyenv()))
+  old <- options(warn = 2L)
+  on.exit(options(old))
+  copy <- expect_silent(rs_copy_object(x))
+  expect_true(identical(list(copy[[1L]], parent.env(copy[[2L]]), copy[[3L]]$a), rep(x[1L], 3L)))
+})
+
+test_that("an environment that its ancestors hold keeps its layout, its lock and its blocks", {
+  for (hash in c(TRUE, FALSE)) {
+    top <- new.env(parent = emptyenv())
+    child <- list2env(list(a = 1, b = 2), new.env(hash, new.env(parent = top), 3L))
+    top$block <- structure(runif(9000), dim = c(90L, 100L), home = child)
+    top$grandchild <- new.env(parent = child)
+    lockEnvironment(child, bindings = TRUE)
+    expect_survives(child, "a child")
+    copy <- copy_by_pieces(child)
+    expect_true(identical(attr(get("block", copy), "home"), copy))
+  }
+})
+
 test_that("bytecode arrives with its own constants and source references on every trip", {
   for (i in 1:40) {
     code <- bquote(function() c(.(i), .(i:50), quote(.(as.name(i)))))

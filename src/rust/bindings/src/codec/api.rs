@@ -13,7 +13,6 @@ pub use crate::r::sys::*;
 use crate::r::Sexp;
 
 pub type Visitor = unsafe extern "C" fn(Sexp, Sexp, *mut c_void) -> *const c_void;
-pub type Unserializer = unsafe extern "C" fn(Sexp, Sexp, Sexp, c_int, c_int) -> Sexp;
 
 // SAFETY: R sets the statics before any package is loaded, and never again.
 unsafe extern "C" {
@@ -43,6 +42,8 @@ unsafe extern "C" {
     pub fn Rf_lang3(function: Sexp, first: Sexp, second: Sexp) -> Sexp;
     pub fn TAG(x: Sexp) -> Sexp;
     pub fn Rf_getAttrib(x: Sexp, name: Sexp) -> Sexp;
+    pub fn R_SetExternalPtrProtected(pointer: Sexp, value: Sexp);
+    pub fn R_SetExternalPtrTag(pointer: Sexp, value: Sexp);
     pub fn R_do_slot_assign(x: Sexp, name: Sexp, value: Sexp) -> Sexp;
 
     pub fn rmpi_r_version() -> c_int;
@@ -52,7 +53,6 @@ unsafe extern "C" {
     /// The environment, the formals and the body.
     pub fn rmpi_closure_parts(closure: Sexp, parts: &mut [Sexp; 3]);
     pub fn rmpi_each_part(x: Sexp, visit: Visitor, data: *mut c_void);
-    pub fn rmpi_new_unserializing_class(name: *const c_char, method: Unserializer) -> Sexp;
     fn rmpi_each_attribute(x: Sexp, visit: Visitor, data: *mut c_void) -> *const c_void;
     fn rmpi_item_flags(x: Sexp) -> c_uint;
 }

@@ -46,8 +46,6 @@ pub const REFERENCE: i32 = 255;
 pub const IS_OBJECT: i32 = 1 << 8;
 pub const HAS_ATTRIBUTES: i32 = 1 << 9;
 pub const HAS_TAG: i32 = 1 << 10;
-/// The bits from here up mean different things for each type.
-pub const MARKS_SHIFT: i32 = 12;
 pub const IS_S4: i32 = 1 << 16;
 
 pub const IS_BYTES: i32 = 1 << 13;
@@ -55,7 +53,7 @@ pub const IS_LATIN1: i32 = 1 << 14;
 pub const IS_UTF8: i32 = 1 << 15;
 pub const IS_ASCII: i32 = 1 << 18;
 
-pub const IS_MISSING: i32 = 15 << MARKS_SHIFT;
+pub const IS_MISSING: i32 = 15 << 12;
 pub const IS_LOCKED: i32 = 1 << 26;
 pub const IS_ACTIVE: i32 = 1 << 27;
 

@@ -20,7 +20,6 @@ pub struct Kept {
     /// Got from R on first use.
     pub strings: OnceCell<StringCache>,
     pub depth: OnceCell<Depth>,
-    pub inspector: OnceCell<Sexp>,
     pub operand_counts: OnceCell<&'static [i32]>,
 }
 

@@ -1,6 +1,7 @@
 //! R objects as bytes: R's own native binary format, version 3. See docs/objects.md.
 //!
-//! Plain data is written and read here, and R's serializer does the rest.
+//! Plain data is written here, and R's serializer writes the rest. All of it is read here, and R's
+//! unserializer makes only the values that its API cannot.
 
 mod altrep;
 mod api;

@@ -67,6 +67,7 @@ pub unsafe fn unserialize(stream: &[u8], parts: &[Sexp]) -> Sexp {
 }
 
 /// As `unserialize`, for the words of one short item.
+#[inline(never)]
 pub unsafe fn assemble(item: &[&[i32]], parts: &[Sexp]) -> Sexp {
     let mut stream = [0; 96];
     stream[..2].copy_from_slice(b"B\n");

@@ -1,7 +1,5 @@
 //! Building an ALTREP vector, after checking the state that R would take on trust.
 
-use std::ffi::CStr;
-
 use super::attributes;
 use crate::codec::altrep::{is_plain, sequence_in, Class};
 use crate::codec::api::*;
@@ -9,9 +7,6 @@ use crate::codec::format::*;
 use crate::codec::refusal::{damaged, Checked};
 use crate::codec::stream::assemble;
 use crate::r::{Kind, Sexp};
-
-/// The class that belongs in a checked copy, and in no message.
-pub const INSPECTOR: &CStr = c"inspector";
 
 pub struct Description {
     name: Sexp,
@@ -100,7 +95,8 @@ impl Description {
                         && is_plain(sizes, Kind::DOUBLE, 2)
                         && is_plain(settings, Kind::INTEGER, 4)
                 }),
-            None => package != b"Rmpi.rs" || name != INSPECTOR.to_bytes(),
+            // This package has no classes.
+            None => package != b"Rmpi.rs",
         }
     }
 }

@@ -5,14 +5,6 @@ use crate::codec::format::*;
 use crate::codec::refusal::{damaged, Checked};
 use crate::r::{Kind, Sexp};
 
-#[inline]
-pub unsafe fn with_s4_bit(x: Sexp, flags: Flags) -> Sexp {
-    match flags.has(IS_S4) {
-        true => Rf_asS4(x, 1, 0),
-        false => x,
-    }
-}
-
 /// Whether `cell` starts a pairlist, perhaps empty, with a symbol for each tag.
 pub unsafe fn is_named_pairlist(mut cell: Sexp) -> bool {
     while code_of(cell) == PAIRLIST && code_of(TAG(cell)) == SYMBOL {

@@ -156,6 +156,14 @@ impl<'a> Input<'a> {
         Ok(count)
     }
 
+    /// The same for at least one item, where R takes the count in one word.
+    pub fn count(&mut self) -> Checked<i32> {
+        match i32::try_from(self.item_count()?) {
+            Ok(count @ 1..) => Ok(count),
+            _ => damaged!("a count that R does not allow"),
+        }
+    }
+
     #[inline]
     pub fn string_flags(&mut self) -> Checked<Flags> {
         match self.flags()? {

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 
-use super::check::Place;
 use super::Reader;
 use crate::codec::api::*;
 use crate::codec::format::*;
@@ -20,32 +19,33 @@ type Text = (Sexp, Option<(&'static Cell<Entry>, bool)>);
 
 impl Reader<'_> {
     #[inline]
-    fn cache(&self) -> StringCache {
-        // SAFETY: it takes no arguments.
-        once(&self.kept.strings, || unsafe { StringCache::new() })
+    unsafe fn cache(&self) -> StringCache {
+        once(&self.kept.strings, || StringCache::new())
+    }
+
+    /// R translates it if it has no mark, or warns that it cannot.
+    #[inline(never)]
+    pub(super) unsafe fn lone_string(&mut self, flags: Flags) -> Checked<Sexp> {
+        self.leave_to_r(|this| this.copy_string(flags))
     }
 
     #[inline(always)]
-    fn text(&mut self, cache: Option<StringCache>) -> Checked<Text> {
+    unsafe fn text(&mut self, cache: Option<StringCache>) -> Checked<Text> {
         let flags = self.input.string_flags()?;
         let encoding = match flags.has(IS_UTF8 | IS_LATIN1 | IS_BYTES) {
             true => ENCODING_MARKS.iter().position(|&mark| flags.has(mark)),
             false if flags.has(IS_ASCII) || self.foreign_encoding.is_empty() => None,
-            // R translates it, or warns that it cannot.
-            false => return Ok((self.leave_to_r(flags, Place::Private)?, None)),
+            false => return Ok((self.lone_string(flags)?, None)),
         };
         let encoding = encoding.unwrap_or(0) as i32;
-        // SAFETY: the length of the text came from one word, and the encoding is one of R's.
-        unsafe {
-            Ok(match (self.input.string()?, cache) {
-                (None, _) => (R_NaString, None),
-                (Some(text), Some(cache)) if text.len() <= StringCache::LONGEST => {
-                    let (cell, was_there) = cache.entry(text, encoding);
-                    (cell.get().string, Some((cell, was_there)))
-                }
-                (Some(text), _) => (new_string(text, encoding), None),
-            })
-        }
+        Ok(match (self.input.string()?, cache) {
+            (None, _) => (R_NaString, None),
+            (Some(text), Some(cache)) if text.len() <= StringCache::LONGEST => {
+                let (cell, was_there) = cache.entry(text, encoding);
+                (cell.get().string, Some((cell, was_there)))
+            }
+            (Some(text), _) => (new_string(text, encoding), None),
+        })
     }
 
     /// Fills a protected vector of `count` strings.
@@ -70,11 +70,10 @@ impl Reader<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn new_symbol(&mut self) -> Checked<Sexp> {
+    pub(super) unsafe fn new_symbol(&mut self) -> Checked<Sexp> {
         let symbol = match self.text(Some(self.cache()))? {
             (_, Some((cell, _))) if !cell.get().symbol.is_null() => cell.get().symbol,
-            // SAFETY: it is a string, and is protected while R allocates.
-            (string, entry) => unsafe {
+            (string, entry) => {
                 let symbol = Rf_installTrChar(Rf_protect(string));
                 Rf_unprotect(1);
                 // What other text names depends on the locale.
@@ -84,7 +83,7 @@ impl Reader<'_> {
                     cell.set(entry);
                 }
                 symbol
-            },
+            }
         };
         self.references.push(symbol);
         Ok(symbol)
