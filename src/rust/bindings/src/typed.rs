@@ -166,12 +166,7 @@ impl Target {
             true => in_place::replace_constant(value, name, &runtime().kept.writable)?,
             false => Some(in_place::copy(value)?),
         };
-        Vector::of(
-            stand_in.as_ref().map_or(value, Held::get),
-            data_type,
-            stand_in,
-        )
-        .map(Self::Vector)
+        Self::filling(value, data_type, stand_in)
     }
 
     /// For a nonblocking receive, which has no way to return a copy.
@@ -193,12 +188,13 @@ impl Target {
             )));
         }
         let stand_in = in_place::replace_constant(value, name, &runtime().kept.writable)?;
-        Vector::of(
-            stand_in.as_ref().map_or(value, Held::get),
-            data_type,
-            stand_in,
-        )
-        .map(Self::Vector)
+        Self::filling(value, data_type, stand_in)
+    }
+
+    #[inline]
+    fn filling(value: Sexp, data_type: Type, stand_in: Option<Held>) -> Result<Self> {
+        let value = stand_in.as_ref().map_or(value, Held::get);
+        Vector::of(value, data_type, stand_in).map(Self::Vector)
     }
 
     #[inline]

@@ -59,6 +59,10 @@ impl<'a> Buffer<'a> {
         self.owner
     }
 
+    pub(crate) fn memory(self) -> *const [u8] {
+        self.memory
+    }
+
     pub(crate) fn start(self) -> *mut u8 {
         self.memory.cast()
     }

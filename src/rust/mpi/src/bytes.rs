@@ -1,10 +1,23 @@
 //! Memory that keeps itself alive, to be shared between transfers, logs and checkpoints.
 
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
-use crate::memory::{untouched_zeros, Scratch};
+use crate::memory::untouched_zeros;
 use crate::{Buffer, Datatype, Owner, Pin, Result};
+
+const SMALL: usize = 4096;
+/// Larger scratch memory goes back to the system rather than waiting for the next message.
+const LARGEST_KEPT: usize = 64 << 20;
+
+thread_local! {
+    /// An allocator's lists, which still serve at the exit: small buffers, then a large one, which a
+    /// small message must not take. One is free when the list is its only owner.
+    static SPARE: ManuallyDrop<[RefCell<Vec<Bytes>>; 2]> =
+        const { ManuallyDrop::new([const { RefCell::new(Vec::new()) }; 2]) };
+}
 
 /// A clone shares the memory.
 #[derive(Clone)]
@@ -22,19 +35,26 @@ impl Bytes {
 
     /// The buffer's own memory.
     pub fn pinning(buffer: Buffer) -> Self {
-        let memory = std::ptr::slice_from_raw_parts(buffer.start(), buffer.bytes());
-        let pin = buffer.owner().pin();
+        let (memory, pin) = (buffer.memory(), buffer.owner().pin());
         Self { memory, pin }
     }
 
     /// With arbitrary contents, for a short life: it may occupy far more than `length`.
     #[inline]
     pub fn scratch(length: usize) -> Result<Self> {
-        let mut owner = Scratch::new(length)?;
-        let memory = &raw mut *owner;
-        Ok(Self {
-            memory,
-            pin: Rc::new(owner),
+        let is_large = length > SMALL;
+        SPARE.with(|lists| {
+            let mut list = lists[usize::from(is_large)].borrow_mut();
+            let is_free = |kept: &&Self| Rc::strong_count(&kept.pin) == 1 && kept.len() >= length;
+            if let Some(kept) = list.iter().find(is_free) {
+                return Ok(kept.part(0..length));
+            }
+            let new = Self::zeros(length.max(SMALL))?;
+            if length <= LARGEST_KEPT {
+                list.truncate(if is_large { 0 } else { 15 });
+                list.push(new.clone());
+            }
+            Ok(new.part(0..length))
         })
     }
 
@@ -62,7 +82,8 @@ impl Bytes {
 
     #[inline]
     pub fn part(&self, range: Range<usize>) -> Self {
-        Self::pinning(self.buffer().slice(range))
+        let (memory, pin) = (self.buffer().slice(range).memory(), self.pin.clone());
+        Self { memory, pin }
     }
 
     #[inline]

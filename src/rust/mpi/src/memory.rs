@@ -1,16 +1,11 @@
 //! Memory for large messages. Page faults cost more than the transfer, so all here avoids them.
 
-use std::cell::RefCell;
-use std::mem::ManuallyDrop;
-use std::ops::{Deref, DerefMut, Range};
+use std::ops::Range;
 
 use crate::{Error, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
 const WORTH_PREPARING: usize = 32 << 10;
-const SMALL: usize = 4096;
-/// A larger scratch buffer goes back to the system rather than waiting for the next message.
-const LARGEST_KEPT: usize = 64 << 20;
 
 fn huge_pages_within(memory: *mut [u8]) -> Option<Range<usize>> {
     let start = memory as *mut u8 as usize;
@@ -70,30 +65,6 @@ fn populate(addresses: Range<usize>) {
 #[cfg(not(target_os = "linux"))]
 fn populate(_: Range<usize>) {}
 
-thread_local! {
-    /// An allocator's free lists, which still serve at the exit: small buffers, then a large one,
-    /// which a small message must not take.
-    static SPARE: ManuallyDrop<[RefCell<Vec<Vec<u8>>>; 2]> =
-        const { ManuallyDrop::new([const { RefCell::new(Vec::new()) }; 2]) };
-}
-
-/// A buffer with arbitrary contents, whose memory a later one reuses.
-pub(crate) struct Scratch {
-    memory: Vec<u8>,
-    length: usize,
-}
-
-impl Scratch {
-    pub fn new(length: usize) -> Result<Self> {
-        let spare = SPARE.with(|spare| spare[usize::from(length > SMALL)].borrow_mut().pop());
-        let memory = match spare.filter(|memory| memory.len() >= length) {
-            Some(memory) => memory,
-            None => untouched_zeros(length.max(SMALL))?,
-        };
-        Ok(Self { memory, length })
-    }
-}
-
 pub(crate) fn untouched_zeros(length: usize) -> Result<Vec<u8>> {
     let refusal = || Error::Comm(format!("cannot allocate {length} bytes for a message"));
     let layout = std::alloc::Layout::array::<u8>(length).map_err(|_| refusal())?;
@@ -105,30 +76,4 @@ pub(crate) fn untouched_zeros(length: usize) -> Result<Vec<u8>> {
     prefer_huge_pages(std::ptr::slice_from_raw_parts_mut(start, length));
     // SAFETY: the global allocator gave `length` initialised bytes with this layout.
     Ok(unsafe { Vec::from_raw_parts(start, length, length) })
-}
-
-impl Deref for Scratch {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.memory[..self.length]
-    }
-}
-
-impl DerefMut for Scratch {
-    fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.memory[..self.length]
-    }
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        let is_large = self.memory.len() > SMALL;
-        SPARE.with(|spare| {
-            let mut spare = spare[usize::from(is_large)].borrow_mut();
-            if self.memory.len() <= LARGEST_KEPT && spare.len() < if is_large { 1 } else { 16 } {
-                spare.push(std::mem::take(&mut self.memory));
-            }
-        });
-    }
 }

@@ -33,18 +33,13 @@ fn operation(op: Sexp) -> Result<Operation> {
         return Ok(Operation::Sum);
     }
     let given = arguments::string(op, "op")?;
+    let exact = OPERATIONS.iter().find(|known| known.0.as_bytes() == given);
     let mut partial = OPERATIONS
         .iter()
-        .filter(|(name, _)| name.as_bytes().starts_with(given));
-    let exact = OPERATIONS.iter().find(|(name, _)| name.as_bytes() == given);
+        .filter(|known| known.0.as_bytes().starts_with(given));
     let found = exact.or_else(|| partial.next().filter(|_| partial.next().is_none()));
-    found.map(|(_, operation)| *operation).ok_or_else(|| {
-        refusal(
-            "op",
-            &format!("one of {}", OPERATIONS.map(|(name, _)| name).join(", ")),
-            op,
-        )
-    })
+    let names = || format!("one of {}", OPERATIONS.map(|known| known.0).join(", "));
+    Ok(found.ok_or_else(|| refusal("op", &names(), op))?.1)
 }
 
 /// What a reduction works on, and how.
@@ -68,14 +63,8 @@ pub(super) fn operands(x: Sexp, data_type: Sexp, op: Sexp) -> Result<(Vector, Op
 #[inline]
 pub(super) fn room_for_result(x: Sexp, count: usize, operation: Operation) -> Result<Vector> {
     let result = Sexp::allocate(x.kind(), count * (1 + usize::from(operation.is_ranked())))?;
-    Vector::held(
-        result.hold()?,
-        if x.kind() == Kind::DOUBLE {
-            Type::DOUBLE
-        } else {
-            Type::INTEGER
-        },
-    )
+    let data_type = [Type::INTEGER, Type::DOUBLE][usize::from(x.kind() == Kind::DOUBLE)];
+    Vector::held(result.hold()?, data_type)
 }
 
 /// `counts` is `NULL` for equal shares, or a list that holds the user's counts.
@@ -85,27 +74,28 @@ pub(super) fn shares(
     (counts, name): (Sexp, &str),
     matter: bool,
 ) -> Result<Counts> {
+    let read = || arguments::counts(counts.element(0), name, comm.peer_count());
     Ok(match (counts.is_null(), matter) {
         (true, _) => Counts::Equal(equal),
-        (false, true) => Counts::Varying(arguments::counts(
-            counts.element(0),
-            name,
-            comm.peer_count(),
-        )?),
+        (false, true) => Counts::Varying(read()?),
         (false, false) => Counts::Varying(Vec::new()),
     })
 }
 
-/// Splits what a root has prepared, so that with bad arguments it can still take part.
-fn prepared<T>(
-    outcome: Result<(T, Counts)>,
-) -> Result<(Option<T>, rmpi_transport::Result<Counts>)> {
-    match outcome {
-        Ok((buffer, shares)) => Ok((Some(buffer), Ok(shares))),
-        Err(Error::Condition { message, .. }) => {
-            Ok((None, Err(rmpi_transport::Error::argument(message))))
-        }
+/// A root with bad arguments still takes part, so their error goes along in place of the counts.
+fn deferred(counts: Result<Counts>) -> Result<rmpi_transport::Result<Counts>> {
+    match counts {
+        Ok(counts) => Ok(Ok(counts)),
+        Err(Error::Condition { message, .. }) => Ok(Err(rmpi_transport::Error::argument(message))),
         Err(Error::Jump) => Err(Error::Jump),
+    }
+}
+
+/// Rmpi coerces `x` in some calls, and in others takes it only if it has the type.
+fn data_to_send(x: Sexp, data_type: Type, is_coerced: bool) -> Result<Vector> {
+    match is_coerced {
+        true => Vector::coerced(x, data_type, "x"),
+        false => Vector::exact(x, data_type, "x"),
     }
 }
 
@@ -138,29 +128,18 @@ entry_points!(
     ) -> Result<Sexp> {
         let (comm, data_type) = (slots::comm(comm)?, Type::new(data_type, "type")?);
         let root = slots::rank(&comm, root, "root")?;
-        let data = if rcounts.is_null() {
-            Vector::coerced
-        } else {
-            Vector::exact
-        }(x, data_type, "x")?;
-        let is_root = comm.is_root(root);
-        let (target, shares) = prepared((|| {
-            let target = is_root
+        let (data, mut target) = (data_to_send(x, data_type, rcounts.is_null())?, None);
+        let (data, is_root, unused) =
+            (data.buffer(), comm.is_root(root), Vector::unused(data_type));
+        let mut prepare = || {
+            target = is_root
                 .then(|| Target::new(rdata, data_type, "rdata"))
                 .transpose()?;
-            Ok((
-                target,
-                shares(&comm, data.buffer().count(), (rcounts, "rcounts"), is_root)?,
-            ))
-        })())?;
-        let (target, unused) = (target.flatten(), Vector::unused(data_type));
-        let bytes = collective::gather(
-            &comm,
-            data.buffer(),
-            target.as_ref().map_or(unused.buffer(), Target::buffer),
-            shares,
-            root,
-        )?;
+            shares(&comm, data.count(), (rcounts, "rcounts"), is_root)
+        };
+        let counts = deferred(prepare())?;
+        let into = target.as_ref().map_or(unused.buffer(), Target::buffer);
+        let bytes = collective::gather(&comm, data, into, counts, root)?;
         target.map_or(Ok(rdata), |target| target.filled(bytes))
     }
 
@@ -175,22 +154,15 @@ entry_points!(
         let (comm, data_type) = (slots::comm(comm)?, Type::new(data_type, "type")?);
         let root = slots::rank(&comm, root, "root")?;
         let (target, is_root) = (Target::new(rdata, data_type, "rdata")?, comm.is_root(root));
-        let (data, shares) = prepared((|| {
-            let data = is_root
-                .then(|| Vector::coerced(x, data_type, "x"))
-                .transpose()?;
-            Ok((
-                data,
-                shares(
-                    &comm,
-                    target.buffer().count(),
-                    (scounts, "scounts"),
-                    is_root,
-                )?,
-            ))
-        })())?;
-        let data = data.flatten().unwrap_or_else(|| Vector::unused(data_type));
-        let bytes = collective::scatter(&comm, data.buffer(), shares, target.buffer(), root)?;
+        let (into, mut data) = (target.buffer(), Vector::unused(data_type));
+        let mut prepare = || {
+            if is_root {
+                data = Vector::coerced(x, data_type, "x")?;
+            }
+            shares(&comm, into.count(), (scounts, "scounts"), is_root)
+        };
+        let counts = deferred(prepare())?;
+        let bytes = collective::scatter(&comm, data.buffer(), counts, into, root)?;
         target.filled(bytes)
     }
 
@@ -202,11 +174,7 @@ entry_points!(
         comm: Sexp,
     ) -> Result<Sexp> {
         let (comm, data_type) = (slots::comm(comm)?, Type::new(data_type, "type")?);
-        let data = if rcounts.is_null() {
-            Vector::exact
-        } else {
-            Vector::coerced
-        }(x, data_type, "x")?;
+        let data = data_to_send(x, data_type, !rcounts.is_null())?;
         let target = Target::new(rdata, data_type, "rdata")?;
         let shares = shares(&comm, data.buffer().count(), (rcounts, "rcounts"), true)?;
         let bytes = collective::allgather(&comm, data.buffer(), target.buffer(), &shares)?;
@@ -227,12 +195,13 @@ entry_points!(
     fn rs_scan(x: Sexp, data_type: Sexp, op: Sexp, is_exclusive: Sexp, comm: Sexp) -> Result<Sexp> {
         let (comm, (data, operation)) = (slots::comm(comm)?, operands(x, data_type, op)?);
         let result = room_for_result(x, x.len(), operation)?;
+        let is_exclusive = arguments::flag(is_exclusive, "is_exclusive")?;
         collective::scan(
             &comm,
             data.buffer(),
             result.buffer(),
             operation,
-            arguments::flag(is_exclusive, "is_exclusive")?,
+            is_exclusive,
         )?;
         Ok(result.value())
     }

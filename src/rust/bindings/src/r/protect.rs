@@ -19,7 +19,8 @@ extern "C" {
 struct Protection {
     spare_token: Cell<Option<Sexp>>,
     stopped_jump: Cell<Option<Sexp>>,
-    held_list: Cell<Option<Sexp>>,
+    first_cell: Cell<Option<Sexp>>,
+    free_cell: Cell<Option<Sexp>>,
 }
 
 thread_local! {
@@ -27,7 +28,8 @@ thread_local! {
         Protection {
             spare_token: Cell::new(None),
             stopped_jump: Cell::new(None),
-            held_list: Cell::new(None),
+            first_cell: Cell::new(None),
+free_cell: Cell::new(None),
         }
     };
 }
@@ -107,27 +109,23 @@ pub fn call(function: &CStr, arguments: &[Sexp]) -> Result<Sexp> {
 /// Keeps an R value from the collector until dropped, in any order and in constant time.
 pub struct Held {
     value: Sexp,
-    /// A cell of a doubly linked list: CAR is the previous cell, CDR the next, TAG the value.
+    /// A preserved cell whose CAR is the value. That of a free cell is the next free one.
     cell: Sexp,
 }
 
 impl Held {
+    #[inline]
     pub fn new(value: Sexp) -> Result<Self> {
-        // SAFETY: `value` is protected while cells are allocated; the list has a cell at each end.
-        let cell = catch_jump(|| unsafe {
-            Rf_protect(value);
-            let head = PROTECTION
-                .with(|own| own.held_list.get())
-                .unwrap_or_else(|| preserved(Rf_cons(R_NilValue, Rf_cons(R_NilValue, R_NilValue))));
-            PROTECTION.with(|own| own.held_list.set(Some(head)));
-            let next = CDR(head);
-            let cell = Rf_cons(head, next);
-            SET_TAG(cell, value);
-            SETCDR(head, cell);
-            SETCAR(next, cell);
-            Rf_unprotect(1);
-            cell
-        })?;
+        let cell = match PROTECTION.with(|own| own.free_cell.get()) {
+            // SAFETY: it is a cell, and nothing here allocates.
+            Some(cell) => unsafe {
+                let next = Some(CAR(cell)).filter(|&next| next != R_NilValue);
+                PROTECTION.with(|own| own.free_cell.set(next));
+                SETCAR(cell, value);
+                cell
+            },
+            None => new_cell(value)?,
+        };
         Ok(Self { value, cell })
     }
 
@@ -137,15 +135,27 @@ impl Held {
     }
 }
 
+/// Cells hang from one that is preserved, as R searches its own list whenever it releases a value.
+#[cold]
+fn new_cell(value: Sexp) -> Result<Sexp> {
+    // SAFETY: `value` is protected while cells are allocated.
+    catch_jump(|| unsafe {
+        Rf_protect(value);
+        let first = PROTECTION.with(|own| own.first_cell.get());
+        let first = first.unwrap_or_else(|| preserved(Rf_cons(R_NilValue, R_NilValue)));
+        PROTECTION.with(|own| own.first_cell.set(Some(first)));
+        let cell = SETCDR(first, Rf_cons(value, CDR(first)));
+        Rf_unprotect(1);
+        cell
+    })
+}
+
 impl Drop for Held {
+    #[inline]
     fn drop(&mut self) {
-        // SAFETY: the cell is linked between two others; nothing here allocates. Clearing the tag
-        // lowers the value's reference count, so that R need not copy it before a change.
-        unsafe {
-            let (previous, next) = (CAR(self.cell), CDR(self.cell));
-            SETCDR(previous, next);
-            SETCAR(next, previous);
-            SET_TAG(self.cell, R_NilValue);
-        }
+        let next = PROTECTION.with(|own| own.free_cell.replace(Some(self.cell)));
+        // SAFETY: it is a cell. This lowers the value's reference count, so that R need not copy
+        // the value before a change.
+        unsafe { SETCAR(self.cell, next.unwrap_or(R_NilValue)) };
     }
 }
