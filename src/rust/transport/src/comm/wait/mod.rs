@@ -123,16 +123,10 @@ impl<'a> Wait<'a> {
 
     #[inline]
     pub(crate) fn in_agreement(comm: &'a Comm, partner: i32, shortest: Duration) -> Self {
-        // Only a master knows who is holding up the partner.
-        let peer = if comm.is_supervised.get() {
-            Peer::Rank(partner)
-        } else {
-            Peer::All
-        };
         Self {
             needs_all: true,
             shortest,
-            ..Self::in_collective(comm, peer)
+            ..Self::in_collective(comm, Peer::Rank(partner))
         }
     }
 
@@ -246,7 +240,9 @@ impl std::fmt::Display for Wait<'_> {
             comm.supervisor.awaited(comm),
             Vec::from_iter(comm.other_ranks()),
         );
-        let who = match peer {
+        // Any rank may be holding up the peer, and only a master would know which.
+        let is_vague = self.needs_all && !comm.is_supervised.get();
+        let who = match if is_vague { Peer::All } else { peer } {
             Peer::Rank(rank) => list_ranks(&[rank]),
             Peer::Any if !awaited.is_empty() => list_ranks(&awaited),
             _ if others.is_empty() || comm.remote_size().is_some() => "any rank".into(),
