@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rmpi_mpi::collective::{gather, ibarrier, Counts};
 use rmpi_mpi::{Buffer, Bytes, Datatype};
 
-use crate::comm::{self, Private};
+use crate::comm::Private;
 use crate::transfer::Route;
 use crate::wakeup::Wakeup;
 use crate::{Comm, Epoch, Header, Label, Message, Peer, Result, Sends, Tag, Wait, WaitKind};
@@ -81,7 +81,7 @@ impl<'a> Channel<'a> {
     }
 
     pub fn discard_unread(self) -> Result<()> {
-        comm::discard_unread(&self.private.communicator)
+        self.route().discard_unread()
     }
 
     /// Says that messages may still come after the communicator has been let go.

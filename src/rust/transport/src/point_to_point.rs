@@ -156,8 +156,9 @@ pub fn iprobe(from: Address) -> Result<Option<Status>> {
 
 /// Throws away users' messages that have arrived. Those `from` one rank are read to their end.
 pub fn discard_unread(comm: &Comm, from: Option<i32>) -> Result<()> {
-    let (route, Some(source)) = (Route { comm, on: comm }, from) else {
-        return crate::comm::discard_unread(comm);
+    let route = Route { comm, on: comm };
+    let Some(source) = from else {
+        return route.discard_unread();
     };
     while let Some(message) = route.improbe(source, comm.mpi().constants().any_tag)? {
         route.read(message)?;

@@ -44,6 +44,16 @@ impl Route<'_> {
         mpi::improbe(self.on, source, tag).or_else(|error| self.overlook_deaths(source, error))
     }
 
+    /// Throws away every message that has arrived.
+    pub fn discard_unread(self) -> Result<()> {
+        let constants = self.on.mpi().constants();
+        while self
+            .improbe(constants.any_source, constants.any_tag)?
+            .is_some()
+        {}
+        Ok(())
+    }
+
     #[cold]
     fn overlook_deaths<T>(self, source: i32, error: rmpi_mpi::Error) -> Result<Option<T>> {
         match self.comm.process.survives_deaths.get()

@@ -10,24 +10,28 @@ use super::messages::next_header;
 use crate::agreement::{Agreement, Call, Collective, Step, Verdict};
 use crate::{Channel, Comm, Epoch, Error, Message, Peer, Result, Sends, Tag, Wait};
 
-/// Up to this many bytes travel with the agreement itself. Past it, MPI's algorithms move less.
-pub(super) const SMALL_BYTES: usize = 8 << 10;
+const SMALL_BYTES: usize = 8 << 10;
 /// A rank that has confirmed a call stays this long, since the others may be about to block in it.
 const CONFIRMING: Duration = Duration::from_millis(700);
 
+/// Whether this much data travels with the agreement itself. Past that, MPI's algorithms move less.
+#[inline]
+pub(super) fn is_small(comm: &Comm, bytes: usize) -> bool {
+    comm.is_all_r() && bytes <= SMALL_BYTES.min(comm.mpi().largest_count())
+}
+
+/// Makes a call of MPI's to which this rank contributes `data`, and records it in the trace.
+pub(super) fn built_in(
+    comm: &Comm,
+    data: Buffer,
+    call: impl FnOnce() -> rmpi_mpi::Result<()>,
+) -> Result<()> {
+    Ok(comm.process.trace.collective(data.bytes(), call)?)
+}
+
 pub fn barrier(comm: &Comm) -> Result<()> {
-    let (collective, shape, is_confirmed) = (Collective::Barrier, 0, false);
     match comm.is_all_r() {
-        true => agree(
-            comm,
-            Call {
-                collective,
-                shape,
-                is_confirmed,
-            },
-            None,
-        )
-        .map(drop),
+        true => agree(comm, Collective::Barrier, 0, None).map(drop),
         false => Ok(mpi::barrier(comm)?),
     }
 }
@@ -36,52 +40,32 @@ pub fn barrier(comm: &Comm) -> Result<()> {
 /// would write past the shorter buffers. Between R processes it returns once all are about to make
 /// the same call.
 pub fn confirm(comm: &Comm, collective: Collective, shape: u64) -> Result<()> {
-    let is_confirmed = true;
-    match comm.is_all_r() {
-        true => agree(
-            comm,
-            Call {
-                collective,
-                shape,
-                is_confirmed,
-            },
-            None,
-        )
-        .map(drop),
-        false => Ok(()),
+    if comm.is_all_r() {
+        let trace = &comm.process.trace;
+        trace.collective(0, || agree(comm, collective, shape, None))?;
     }
+    Ok(())
 }
 
-/// Every rank's `data`, combined. All get the same bits.
-#[inline]
-pub(super) fn combine(
+/// Gives every rank's `own` data, combined. All get the same bits.
+pub(super) fn agree(
     comm: &Comm,
     collective: Collective,
     shape: u64,
-    data: Buffer,
-    op: Op,
+    own: Option<(Buffer, Op)>,
 ) -> Result<Bytes> {
-    let is_confirmed = false;
-    agree(
-        comm,
-        Call {
-            collective,
-            shape,
-            is_confirmed,
-        },
-        Some((data, op)),
-    )
-}
-
-fn agree(comm: &Comm, call: Call, own: Option<(Buffer, Op)>) -> Result<Bytes> {
+    let is_confirmed = own.is_none() && collective != Collective::Barrier;
+    let call = Call {
+        collective,
+        shape,
+        is_confirmed,
+    };
     let (channel, epoch) = (Channel::of(comm)?, comm.epoch());
     let (data, op) = own.map_or((&[][..], None), |(data, op)| (data.contents(), Some(op)));
     let mut agreement = Agreement::new(call, op, epoch.command.get(), Bytes::copy_of(data)?);
     let unfinished = &channel.private.unfinished;
-    match unfinished
-        .take()
-        .filter(|earlier| !epoch.is_void(earlier.command))
-    {
+    let earlier = unfinished.take();
+    match earlier.filter(|earlier| !epoch.is_void(earlier.command)) {
         Some(earlier) if (earlier.call, earlier.op, &earlier.given[..]) == (call, op, data) => {
             agreement = earlier;
         }
@@ -121,12 +105,12 @@ fn advance(channel: Channel, epoch: &Epoch, agreement: &mut Agreement) -> Result
             None => return sends.finish(Wait::in_collective(comm, Peer::Any)),
             Some(&Step::Send(rank)) => {
                 let message = Message::plain(agreement.total.buffer());
-                let (header, tag) = (message.header(agreement.label(), epoch)?, Tag::AGREEMENT);
-                sends.add(
-                    channel
-                        .route()
-                        .isend(&[header.buffer()], rank, tag.for_headers())?,
-                )?;
+                let (header, route) = (message.header(agreement.label(), epoch)?, channel.route());
+                sends.add(route.isend(
+                    &[header.buffer()],
+                    rank,
+                    Tag::AGREEMENT.for_headers(),
+                )?)?;
             }
             Some(&step @ (Step::Combine(rank) | Step::Replace(rank))) => {
                 let shortest = CONFIRMING * u32::from(agreement.is_confirming());

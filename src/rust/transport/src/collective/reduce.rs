@@ -3,7 +3,7 @@
 use rmpi_mpi::collective::{self as mpi, Counts};
 use rmpi_mpi::{Buffer, Bytes, Op, Operation, Request, LARGE_BYTES};
 
-use super::agree::{combine, confirm, SMALL_BYTES};
+use super::agree::{agree, built_in, confirm, is_small};
 use super::messages::{gather_at_root, send_to_root};
 use super::values::Values;
 use crate::agreement::Collective;
@@ -25,38 +25,34 @@ pub fn reduce_with(
     if let Some(root) = root.filter(|_| comm.is_supervised.get() && bytes < LARGE_BYTES) {
         return gather_and_fold(comm, data, into, op, root);
     }
-    comm.process.trace.collective(bytes, || {
-        if comm.is_all_r() && bytes <= SMALL_BYTES {
-            let total = combine(comm, Collective::Reduce, bytes as u64, data, op)?;
-            if root.is_none_or(|root| comm.is_root(root)) {
-                into.copy_from(&total);
-            }
-            return Ok(());
+    if is_small(comm, bytes) {
+        let combine = || agree(comm, Collective::Reduce, bytes as u64, Some((data, op)));
+        let total = comm.process.trace.collective(bytes, combine)?;
+        if root.is_none_or(|root| comm.is_root(root)) {
+            into.copy_from(&total);
         }
-        confirm(comm, Collective::Reduce, bytes as u64)?;
-        let best = comm.size() as usize * STEP_BYTES_PER_RANK / op.datatype().extent();
-        let step = match comm.is_all_r() {
-            true => best.min(comm.mpi().largest_count()),
-            false => i32::MAX as usize,
-        };
-        in_steps(data, into, op, step, |data, into| {
-            mpi::reduce(comm, data, into, op, root)
-        })
+        return Ok(());
+    }
+    confirm(comm, Collective::Reduce, bytes as u64)?;
+    let best = comm.size() as usize * STEP_BYTES_PER_RANK / op.datatype().extent();
+    let step = match comm.is_all_r() {
+        true => best.min(comm.mpi().largest_count()),
+        false => i32::MAX as usize,
+    };
+    steps(data, into, op, step).try_for_each(|(data, into)| {
+        built_in(comm, data, || mpi::reduce(comm, data, into, op, root))
     })
 }
 
-fn in_steps(
-    data: Buffer,
-    into: Buffer,
+/// Both buffers in pieces of `step` elements.
+fn steps<'a>(
+    data: Buffer<'a>,
+    into: Buffer<'a>,
     op: Op,
     step: usize,
-    call: impl Fn(Buffer, Buffer) -> rmpi_mpi::Result<()>,
-) -> Result<()> {
-    let mut pairs = data
-        .cast(op.datatype())
-        .chunks(step)
-        .zip(into.cast(op.datatype()).chunks(step));
-    Ok(pairs.try_for_each(|(data, into)| call(data, into))?)
+) -> impl Iterator<Item = (Buffer<'a>, Buffer<'a>)> {
+    let chunks = |buffer: Buffer<'a>| buffer.cast(op.datatype()).chunks(step);
+    chunks(data).zip(chunks(into))
 }
 
 /// Among workers, a small contribution does not wait for the root, as scripts may rely on.
@@ -115,12 +111,10 @@ pub fn scan(
     let values = Values::new(comm, data.datatype(), operation)?;
     let (packed, op, step) = (values.pack(data)?, values.op, comm.mpi().largest_count());
     let result = Bytes::scratch(packed.len())?;
-    comm.process.trace.collective(packed.len(), || {
-        confirm(comm, Collective::Scan, packed.len() as u64)?;
-        in_steps(packed.buffer(), result.buffer(), op, step, |data, into| {
-            mpi::scan(comm, data, into, op, is_exclusive)
-        })
-    })?;
+    confirm(comm, Collective::Scan, packed.len() as u64)?;
+    for (data, into) in steps(packed.buffer(), result.buffer(), op, step) {
+        built_in(comm, data, || mpi::scan(comm, data, into, op, is_exclusive))?;
+    }
     match is_exclusive && comm.rank() == 0 {
         true => into.fill(std::iter::repeat(0u8)),
         false => values.unpack(result.buffer(), into),
@@ -159,11 +153,11 @@ pub fn reduce_scatter(
     let values = Values::new(comm, data.datatype(), operation)?;
     let (packed, op) = (values.pack(data)?, values.op);
     let part = Bytes::scratch(own.len() * op.datatype().extent())?;
-    comm.process.trace.collective(packed.len(), || {
-        confirm(comm, Collective::ReduceScatter, packed.len() as u64)?;
+    confirm(comm, Collective::ReduceScatter, packed.len() as u64)?;
+    if count > 0 {
         let call = || mpi::reduce_scatter(comm, packed.buffer(), part.buffer(), &counts, op);
-        Result::Ok((count > 0).then(call).transpose()?)
-    })?;
+        built_in(comm, packed.buffer(), call)?;
+    }
     values.unpack(part.buffer(), into);
     Ok(())
 }

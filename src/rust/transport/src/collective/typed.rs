@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use rmpi_mpi::collective::{self as mpi, Counts};
 use rmpi_mpi::{Buffer, Bytes, Datatype, Op, Operation};
 
-use super::agree::{combine, confirm, SMALL_BYTES};
+use super::agree::{agree, built_in, confirm, is_small};
 use super::messages::*;
 use crate::agreement::Collective;
 use crate::transfer::room_for;
@@ -60,15 +60,8 @@ pub fn gather(
 ) -> Result<usize> {
     if !comm.is_all_r() {
         let (counts, copy) = (counts?, Bytes::copy_if_overlapping(data, into)?);
-        let call = |into: Buffer| {
-            Ok(mpi::gather(
-                comm,
-                either(data, &copy),
-                into,
-                &counts,
-                Some(root),
-            )?)
-        };
+        let data = either(data, &copy);
+        let call = |into: Buffer| Ok(mpi::gather(comm, data, into, &counts, Some(root))?);
         return match comm.is_root(root) {
             true => with_room(comm, (into, "rdata"), &counts, call),
             false => call(into).map(|()| 0),
@@ -77,11 +70,8 @@ pub fn gather(
     if !comm.is_root(root) {
         return send_to_root(comm, Ok(Message::plain(data)), root).map(|()| 0);
     }
-    let limit = if matches!(counts, Ok(Counts::Varying(_))) {
-        "rcounts"
-    } else {
-        "rdata"
-    };
+    let is_varying = matches!(counts, Ok(Counts::Varying(_)));
+    let limit = if is_varying { "rcounts" } else { "rdata" };
     let rooms = counts.and_then(|counts| {
         let rooms = counts.cut(into, "rdata", comm.size())?;
         room_for(rooms[root as usize], data.bytes(), limit, root)?.copy_from(data.contents());
@@ -124,55 +114,55 @@ pub fn scatter(
 }
 
 pub fn allgather(comm: &Comm, data: Buffer, into: Buffer, counts: &Counts) -> Result<usize> {
-    let (ranges, extent) = (counts.ranges(comm.peer_count()), data.datatype().extent());
-    let own = comm
-        .remote_size()
-        .map_or_else(|| ranges[comm.rank() as usize].clone(), |_| 0..data.count());
-    let (count, promised, total) = (data.count(), own.len(), ranges[ranges.len() - 1].end);
-    let stand_in = (promised != count || data.overlaps(into))
-        .then(|| Bytes::zeros(promised.saturating_mul(extent)));
-    let stand_in = stand_in.transpose()?;
-    stand_in.iter().for_each(|copy| {
-        copy.buffer()
-            .copy_from(data.slice(0..promised.min(count)).contents())
-    });
-    let given = either(data, &stand_in);
-    let shape = BuildHasherDefault::<DefaultHasher>::default().hash_one((&ranges, extent));
-    let fill = |into: Buffer| {
-        if comm.is_all_r() && total * extent <= SMALL_BYTES {
-            // Each rank's piece lies in its place among zeros.
-            let whole = Bytes::zeros(total * extent)?;
-            whole
-                .buffer()
-                .cast(data.datatype())
-                .slice(own)
-                .copy_from(given.contents());
-            let or = Op::predefined(comm.mpi(), Operation::BOr, Datatype::Byte);
-            into.copy_from(&combine(
-                comm,
-                Collective::Allgather,
-                shape,
-                whole.buffer(),
-                or,
-            )?);
-            return Ok(());
-        }
-        confirm(comm, Collective::Allgather, shape)?;
-        if !comm.is_all_r() || total <= comm.mpi().largest_count() {
-            return Ok(mpi::gather(comm, given, into, counts, None)?);
-        }
-        // Displacements are `int`s in the built-in operation.
-        into.slice(own).copy_from(given.contents());
-        (0..)
-            .zip(ranges)
-            .try_for_each(|(rank, range)| Ok(mpi::bcast(comm, into.slice(range), rank)?))
+    let count = data.count();
+    let promised = match counts {
+        Counts::Varying(counts) if comm.remote_size().is_none() => counts[comm.rank() as usize],
+        _ => count,
     };
-    let traced = |into: Buffer| comm.process.trace.collective(given.bytes(), || fill(into));
-    let filled = with_room(comm, (into, "rdata"), counts, traced)?;
-    let misfit = || format!("`x` has {count} elements, but `rcounts` gives this rank {promised}");
-    (promised == count)
-        .then_some(filled)
-        .ok_or_else(|| Error::argument(misfit()))
+    let mut stand_in = None;
+    if promised != count || data.overlaps(into) {
+        let copy = stand_in.insert(Bytes::zeros(
+            promised.saturating_mul(data.datatype().extent()),
+        )?);
+        copy.buffer()
+            .copy_from(data.slice(0..promised.min(count)).contents());
+    }
+    let call = |into: Buffer| allgather_into(comm, either(data, &stand_in), into, counts);
+    let filled = with_room(comm, (into, "rdata"), counts, call)?;
+    if promised != count {
+        let text = format!("`x` has {count} elements, but `rcounts` gives this rank {promised}");
+        return Err(Error::argument(text));
+    }
+    Ok(filled)
+}
+
+/// `data` is as long as `counts` says, and `into` has room.
+fn allgather_into(comm: &Comm, data: Buffer, into: Buffer, counts: &Counts) -> Result<()> {
+    let (ranges, extent) = (counts.ranges(comm.peer_count()), data.datatype().extent());
+    let (total, own) = (ranges[ranges.len() - 1].end, || {
+        ranges[comm.rank() as usize].clone()
+    });
+    let shape = BuildHasherDefault::<DefaultHasher>::default().hash_one((&ranges, extent));
+    if is_small(comm, total * extent) {
+        // Each rank's piece lies in its place among zeros.
+        let zeros = Bytes::zeros(total * extent)?;
+        let whole = zeros.buffer().cast(data.datatype());
+        whole.slice(own()).copy_from(data.contents());
+        let or = Op::predefined(comm.mpi(), Operation::BOr, Datatype::Byte);
+        let combine = || agree(comm, Collective::Allgather, shape, Some((whole, or)));
+        into.copy_from(&comm.process.trace.collective(data.bytes(), combine)?);
+        return Ok(());
+    }
+    confirm(comm, Collective::Allgather, shape)?;
+    if !comm.is_all_r() || total <= comm.mpi().largest_count() {
+        return built_in(comm, data, || mpi::gather(comm, data, into, counts, None));
+    }
+    // Displacements are `int`s in the built-in operation.
+    into.slice(own()).copy_from(data.contents());
+    for (rank, range) in (0..).zip(ranges) {
+        mpi::bcast(comm, into.slice(range), rank)?;
+    }
+    Ok(())
 }
 
 /// Both sides of one rank's all-to-all.
@@ -194,14 +184,11 @@ pub fn alltoall(comm: &Comm, own: Result<Exchange>) -> Result<usize> {
         Err(error) if comm.is_all_r() => return exchange(comm, Err(error), |_| Ok(())).map(|()| 0),
         checked => checked?,
     };
-    let (data, filled) = (
-        either(own.data, &copy),
-        rooms.iter().map(|room| room.bytes()).sum(),
-    );
+    let data = either(own.data, &copy);
+    let filled = rooms.iter().map(|room| room.bytes()).sum();
     if !comm.is_all_r() {
         let call = || mpi::alltoall(comm, (data, &own.sent), (own.into, &own.received));
-        comm.process.trace.collective(data.bytes(), call)?;
-        return Ok(filled);
+        return built_in(comm, data, call).map(|()| filled);
     }
     let room = |rank: i32, bytes: usize| match rooms[rank as usize] {
         room if room.bytes() == bytes => Ok(room),

@@ -195,13 +195,6 @@ impl Comm {
     }
 }
 
-/// Throws away every message that has arrived.
-pub(crate) fn discard_unread(communicator: &Communicator) -> Result<()> {
-    let constants = communicator.mpi().constants();
-    while improbe(communicator, constants.any_source, constants.any_tag)?.is_some() {}
-    Ok(())
-}
-
 impl Drop for Comm {
     fn drop(&mut self) {
         if !self.process.mpi.is_running() || self.is_freed() {
@@ -213,7 +206,9 @@ impl Drop for Comm {
         let private = self.private.get();
         let private = private.map(|private| (&private.communicator, private.expects_more.get()));
         for (communicator, is_kept) in private.into_iter().chain([(&self.communicator, is_kept)]) {
-            let _ = discard_unread(communicator);
+            let constants = communicator.mpi().constants();
+            while let Ok(Some(_)) = improbe(communicator, constants.any_source, constants.any_tag) {
+            }
             if !is_kept {
                 communicator.free();
             }
