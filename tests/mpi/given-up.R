@@ -1,10 +1,10 @@
-# In an every-rank script, a collective that one rank gives up leaves the ranks in step.
+# In an every-rank script, a collective that one rank gives up is never mixed with a later one.
 #| launch: ranks 3
 
 me <- mpi.comm.rank()
 mpi.barrier()
 
-# Every other rank makes `call` only once `early` has given it up.
+# Every other rank goes on only once `early` has given `call` up.
 give_up_on <- function(early, call) {
   if (me != early) return(mpi.recv(0L, 1, early, 0))
   before <- options(mpi.timeout = 0.1)
@@ -13,37 +13,28 @@ give_up_on <- function(early, call) {
   for (rank in setdiff(0:2, me)) mpi.send(0L, 1, rank, 0)
 }
 
-test("the same call resumes it", {
-  cases <- list(
-    list(mpi.barrier, 1L),
-    list(function() mpi.allreduce(me + 1), 6),
-    list(function() mpi.allreduce(rep(me + 1, 5000)), rep(6, 5000)),
-    list(function() mpi.allgather(me, 1, integer(3)), 0:2),
-    list(function() mpi.scan(1L, 1), me + 1L),
-    list(function() mpi.comm.dup(1, 4), 1L)
-  )
-  for (case in cases) {
-    for (early in 0:2) {
-      give_up_on(early, case[[1]])
-      expect_identical(case[[1]](), case[[2]])
-    }
-  }
-})
-
-test("another call finishes a small one, whose values the others get", {
+test("a barrier is resumed by the next, or finished before another collective", {
   for (early in 0:2) {
-    give_up_on(early, function() mpi.allreduce(me + 1))
-    if (me != early) expect_identical(mpi.allreduce(me + 1), 6)
+    give_up_on(early, mpi.barrier)
+    expect_identical(mpi.barrier(), 1L)
+    give_up_on(early, mpi.barrier)
+    if (me != early) mpi.barrier()
     expect_identical(mpi.allreduce(10), 30)
   }
 })
 
-test("another call makes a large one fail on the others", {
-  large <- function() mpi.allreduce(double(5000))
-  for (early in 0:2) {
-    give_up_on(early, large)
-    if (me != early) expect_error(large(), "gave up this call", "mpi_comm_error")
-    expect_identical(mpi.allreduce(rep(10, 5000)), rep(30, 5000))
+test("after any other, that communicator refuses to mix two calls, and the others work", {
+  calls <- list(
+    function() mpi.allreduce(1, comm = 4), function() mpi.allreduce(double(5000), comm = 4),
+    function() mpi.allgather(me, 1, integer(3), 4), function() mpi.scan(1, comm = 4),
+    function() mpi.comm.dup(4, 5)
+  )
+  for (call in calls) {
+    mpi.comm.dup(1, 4)
+    mpi.barrier(4)
+    give_up_on(1, call)
+    if (me == 1) expect_error(call(), "out of step", "mpi_comm_error")
+    expect_identical(mpi.allreduce(10), 30)
   }
 })
 

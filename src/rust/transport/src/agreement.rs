@@ -58,8 +58,6 @@ pub enum Verdict {
     Agreed,
     /// A rank left the last round, and has come back to it.
     Resumed,
-    /// A rank left, and has gone on to another call.
-    Withdrawn,
     OtherShape,
     OtherCollective,
 }
@@ -73,8 +71,8 @@ pub struct Agreement {
     pub given: Vec<u8>,
     pub total: Bytes,
     pub verdict: Verdict,
-    /// What this rank will say in the next round.
-    pub next_verdict: Verdict,
+    /// Whether this rank has left the round under way, which it will say in the next.
+    pub has_left: bool,
     pub steps_taken: usize,
     is_first_round: bool,
 }
@@ -88,7 +86,7 @@ impl Agreement {
             given: Vec::new(),
             total,
             verdict: Verdict::Agreed,
-            next_verdict: Verdict::Agreed,
+            has_left: false,
             steps_taken: 0,
             is_first_round: true,
         }
@@ -106,8 +104,8 @@ impl Agreement {
         use Verdict::*;
         self.verdict = self.verdict.max(match verdict {
             _ if collective != self.call.collective as u64 => OtherCollective,
-            0..=3 if shape != self.call.shape => OtherShape,
-            _ => [Agreed, Resumed, Withdrawn, OtherShape, OtherCollective][verdict as usize],
+            0..=2 if shape != self.call.shape => OtherShape,
+            _ => [Agreed, Resumed, OtherShape, OtherCollective][verdict as usize],
         });
     }
 
@@ -117,7 +115,8 @@ impl Agreement {
         let goes_on =
             self.verdict == Verdict::Resumed || (self.verdict == Verdict::Agreed && is_unconfirmed);
         if goes_on {
-            self.verdict = std::mem::replace(&mut self.next_verdict, Verdict::Agreed);
+            let has_left = std::mem::take(&mut self.has_left);
+            self.verdict = [Verdict::Agreed, Verdict::Resumed][usize::from(has_left)];
             self.steps_taken = 0;
         }
         goes_on

@@ -1,5 +1,8 @@
-//! The steps of an agreement, as messages. A call that is given up stays unfinished: the same call
-//! resumes it, and any other first takes it to its end.
+//! The steps of an agreement, as messages.
+//!
+//! A call that is given up stays unfinished. The rank's next call may be a second try at it or the
+//! one after it, and a wrong guess would mix two calls' data. So it goes on only where no harm can
+//! come of that: after a barrier, and within one of a master's commands. The next command voids it.
 
 use std::time::Duration;
 
@@ -66,32 +69,35 @@ pub(super) fn agree(
     let unfinished = &channel.private.unfinished;
     let earlier = unfinished.take();
     match earlier.filter(|earlier| !epoch.is_void(earlier.command)) {
-        Some(earlier) if (earlier.call, earlier.op, &earlier.given[..]) == (call, op, data) => {
+        None => {}
+        Some(earlier) if earlier.call.collective == Collective::Barrier && earlier.call != call => {
+            finish(channel, &epoch, earlier, &[])?;
+        }
+        Some(earlier) => {
+            let is_same = (earlier.call, earlier.op, &earlier.given[..]) == (call, op, data);
+            let is_in_command = comm.is_supervised.get() && earlier.command == agreement.command;
+            if !(is_same && (is_in_command || collective == Collective::Barrier)) {
+                unfinished.replace(Some(earlier));
+                return Err(Error::comm(
+                    "an earlier collective on `comm` was given up half-way, so its ranks are out of \
+                     step. In a pool, the master's next command puts that right.",
+                ));
+            }
             agreement = earlier;
         }
-        Some(mut earlier) => {
-            earlier.next_verdict = Verdict::Withdrawn;
-            let outcome = advance(channel, &epoch, &mut earlier);
-            if outcome.is_err() || (earlier.call.is_confirmed && earlier.verdict == Verdict::Agreed)
-            {
-                unfinished.replace(Some(earlier));
-                return outcome.and(Err(Error::comm(
-                    "the other ranks are inside a collective that this rank gave up; repeat that call",
-                )));
-            }
-        }
-        None => {}
     }
-    if let Err(error) = advance(channel, &epoch, &mut agreement) {
-        (agreement.given, agreement.next_verdict) = (data.into(), Verdict::Resumed);
-        unfinished.replace(Some(agreement));
+    finish(channel, &epoch, agreement, data)
+}
+
+#[inline]
+fn finish(channel: Channel, epoch: &Epoch, mut agreement: Agreement, data: &[u8]) -> Result<Bytes> {
+    if let Err(error) = advance(channel, epoch, &mut agreement) {
+        (agreement.given, agreement.has_left) = (data.into(), true);
+        channel.private.unfinished.replace(Some(agreement));
         return Err(error);
     }
     Err(Error::comm(match agreement.verdict {
         Verdict::Agreed | Verdict::Resumed => return Ok(agreement.total),
-        Verdict::Withdrawn => {
-            "another rank gave up this call, after an interrupt or its time limit"
-        }
         Verdict::OtherShape => "the length of `x`, or the counts, differ between the ranks",
         Verdict::OtherCollective => "the ranks are in different collective calls",
     }))

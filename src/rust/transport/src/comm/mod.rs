@@ -203,8 +203,10 @@ impl Drop for Comm {
         // An unread message would reach the next communicator that reuses this context. Between a
         // master and adopted workers one may still be on its way.
         let is_kept = self.carries_commands.get() && self.origin == Origin::World;
-        let private = self.private.get();
-        let private = private.map(|private| (&private.communicator, private.expects_more.get()));
+        let private = self.private.get().map(|private| {
+            let is_torn = private.unfinished.borrow().is_some();
+            (&private.communicator, is_torn || private.expects_more.get())
+        });
         for (communicator, is_kept) in private.into_iter().chain([(&self.communicator, is_kept)]) {
             let constants = communicator.mpi().constants();
             while let Ok(Some(_)) = improbe(communicator, constants.any_source, constants.any_tag) {

@@ -1,16 +1,16 @@
-//! Checked collectives that one rank gives up, and then repeats or abandons.
+//! Checked collectives that one rank gives up, and then repeats.
 
 use rmpi_mpi::{Bytes, Datatype, Operation};
 use rmpi_transport::collective::{barrier, reduce};
+use rmpi_transport::derive::derive;
 use rmpi_transport::point_to_point::{recv_bytes, send, Address};
 use rmpi_transport::{Comm, ErrorKind, Result};
 
 use crate::doubles::{reset, script};
 
 crate::tests![
-    an_interrupted_call_is_resumed_by_the_same_call,
-    a_small_call_that_is_withdrawn_completes_for_the_others,
-    a_large_call_that_is_withdrawn_fails_for_the_others,
+    among_workers_an_interrupted_call_is_resumed_only_by_the_same_call,
+    elsewhere_the_communicator_says_that_it_is_out_of_step,
     a_mismatch_fails_on_every_rank,
 ];
 
@@ -29,14 +29,14 @@ fn sum(world: &Comm, count: usize, scale: f64) -> Result<()> {
     Ok(())
 }
 
-/// The others stay away until `leaver` has been interrupted, twice, in a sum.
-fn interrupt_a_sum(world: &Comm, leaver: i32, count: usize) {
+/// The others stay away until `leaver` has been interrupted, so many `times`, in a sum.
+fn interrupt_a_sum(world: &Comm, leaver: i32, count: usize, times: usize) {
     if world.rank() != leaver {
         recv_bytes(Address::source(world, leaver, 0, "tag").unwrap()).unwrap();
         return;
     }
     script(|script| script.is_interrupted = true);
-    for _ in 0..2 {
+    for _ in 0..times {
         let error = sum(world, count, 1.0).unwrap_err();
         assert_eq!(error.kind, ErrorKind::Interrupted);
     }
@@ -52,36 +52,37 @@ fn leavers(world: &Comm) -> [i32; 3] {
     [0, 1, world.size() - 1]
 }
 
-fn an_interrupted_call_is_resumed_by_the_same_call(world: &Comm) {
-    for leaver in leavers(world) {
+fn assert_out_of_step(outcome: Result<()>) {
+    let error = outcome.unwrap_err();
+    assert!(error.message.contains("out of step"), "{error}");
+}
+
+fn among_workers_an_interrupted_call_is_resumed_only_by_the_same_call(world: &Comm) {
+    let comm = derive(world, |world| world.dup()).unwrap().unwrap();
+    comm.mark_supervised();
+    barrier(&comm).unwrap();
+    for leaver in leavers(&comm) {
         for count in [SMALL, LARGE] {
-            interrupt_a_sum(world, leaver, count);
-            sum(world, count, 1.0).unwrap();
-            sum(world, count, 3.0).unwrap();
+            interrupt_a_sum(&comm, leaver, count, 2);
+            if comm.rank() == leaver {
+                assert_out_of_step(sum(&comm, SMALL, 3.0));
+                assert_out_of_step(barrier(&comm));
+            }
+            sum(&comm, count, 1.0).unwrap();
+            sum(&comm, count, 3.0).unwrap();
         }
     }
 }
 
-fn a_small_call_that_is_withdrawn_completes_for_the_others(world: &Comm) {
-    for leaver in leavers(world) {
-        interrupt_a_sum(world, leaver, SMALL);
-        if world.rank() != leaver {
-            sum(world, SMALL, 1.0).unwrap();
+fn elsewhere_the_communicator_says_that_it_is_out_of_step(world: &Comm) {
+    for count in [SMALL, LARGE] {
+        let comm = derive(world, |world| world.dup()).unwrap().unwrap();
+        barrier(&comm).unwrap();
+        interrupt_a_sum(&comm, 0, count, 1);
+        if comm.rank() == 0 {
+            assert_out_of_step(sum(&comm, count, 1.0));
         }
-        // Only its values tell this call from the one that was given up.
-        sum(world, SMALL, 3.0).unwrap();
-    }
-}
-
-fn a_large_call_that_is_withdrawn_fails_for_the_others(world: &Comm) {
-    for leaver in leavers(world) {
-        interrupt_a_sum(world, leaver, LARGE);
-        if world.rank() != leaver {
-            let error = sum(world, LARGE, 1.0).unwrap_err();
-            assert!(error.message.contains("gave up this call"), "{error}");
-        }
-        barrier(world).unwrap();
-        sum(world, LARGE, 3.0).unwrap();
+        sum(world, count, 1.0).unwrap();
     }
 }
 

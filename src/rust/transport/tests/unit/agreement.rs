@@ -17,14 +17,13 @@ impl Random {
     }
 }
 
-/// A rank gives up its wait at its first receive of a round, or at its last, and comes back to say
-/// `Resumed` or `Withdrawn`. Rounds count from 1.
+/// A rank gives up its wait at its first receive of a round, or at its last, and comes back.
+/// Rounds count from 1.
 #[derive(Debug, Clone, Copy)]
 struct Absence {
     rank: i32,
     round: usize,
     is_late: bool,
-    says: Verdict,
 }
 
 struct SimulatedRank {
@@ -77,7 +76,7 @@ fn simulate(calls: &[Call], absences: &[Absence], random: &mut Random) -> (Verdi
                         false => own.steps.iter().position(is_receive),
                     };
                     if (absence.round, at) == (own.round, Some(agreement.steps_taken)) {
-                        agreement.next_verdict = absence.says;
+                        agreement.has_left = true;
                     }
                 }
                 let letters = mail.entry((from, rank)).or_default();
@@ -158,21 +157,14 @@ fn a_mismatch_on_any_rank_reaches_all_in_one_round() {
     }
 }
 
-/// What is said in a round is the worst of what happened in the round before.
+/// The last round is the first one before which nobody has left.
 fn expected(absences: &[Absence]) -> (Verdict, usize) {
-    let worst = |round| {
-        let left = absences.iter().filter(|absence| absence.round == round);
-        left.map(|absence| absence.says).max()
-    };
-    let mut round = 2;
-    while worst(round - 1) == Some(Verdict::Resumed) {
-        round += 1;
-    }
-    (worst(round - 1).unwrap_or(Verdict::Agreed), round)
+    let is_quiet = |round: &usize| absences.iter().all(|absence| absence.round != *round);
+    (Verdict::Agreed, (1..).find(is_quiet).unwrap() + 1)
 }
 
 #[test]
-fn ranks_that_leave_resume_or_withdraw_bring_all_to_one_verdict_in_the_same_round() {
+fn ranks_that_leave_and_come_back_bring_all_to_one_verdict_in_the_same_round() {
     use Verdict::*;
     let (random, mut outcomes) = (&mut Random(4), Vec::new());
     for size in (2..=12).cycle().take(330).chain(13..=70).chain([257]) {
@@ -184,7 +176,6 @@ fn ranks_that_leave_resume_or_withdraw_bring_all_to_one_verdict_in_the_same_roun
                     rank: (first + offset) % size,
                     round,
                     is_late: random.below(2) == 0,
-                    says: [Resumed, Resumed, Resumed, Withdrawn][random.below(4)],
                 });
             }
         }
@@ -195,7 +186,7 @@ fn ranks_that_leave_resume_or_withdraw_bring_all_to_one_verdict_in_the_same_roun
         let outcome = simulate(&same_calls(size, false), &absences, random);
         assert_eq!(outcome, (Agreed, 1));
     }
-    for outcome in [(Agreed, 2), (Agreed, 6), (Withdrawn, 2), (Withdrawn, 5)] {
+    for outcome in [(Agreed, 2), (Agreed, 6), (Agreed, 4)] {
         assert!(outcomes.contains(&outcome), "no run ended in {outcome:?}");
     }
 }
