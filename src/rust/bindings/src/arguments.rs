@@ -6,6 +6,43 @@ use std::time::Duration;
 use crate::error::{Error, Result};
 use crate::r::{self, Kind, Sexp};
 
+/// What an entry point can take. `name` is the argument's.
+pub trait FromR: Sized {
+    fn from_r(value: Sexp, name: &'static str) -> Result<Self>;
+}
+
+/// Implements `FromR`, for lines of `Type => fn(value, name)`.
+macro_rules! readers {
+    ($($type:ty => $read:expr,)+) => {$(
+        impl $crate::arguments::FromR for $type {
+            #[inline(always)]
+            fn from_r(value: Sexp, name: &'static str) -> Result<Self> {
+                $read(value, name)
+            }
+        }
+    )+};
+}
+
+readers! {
+    Sexp => |value, _| Ok(value),
+    bool => flag,
+    i32 => int,
+    Vec<i32> => ints,
+    &[u8] => string,
+    String => text,
+    Vec<CString> => c_strings,
+    Option<Duration> => |seconds, _| duration(seconds),
+}
+
+/// `NULL` is `None`.
+impl<T: FromR> FromR for Option<T> {
+    fn from_r(value: Sexp, name: &'static str) -> Result<Self> {
+        (!value.is_null())
+            .then(|| T::from_r(value, name))
+            .transpose()
+    }
+}
+
 #[cold]
 pub fn refusal(name: &str, expected: &str, value: Sexp) -> Error {
     match r::call(c"describe_value", &[value]).and_then(|shown| text(shown, name)) {
@@ -15,9 +52,8 @@ pub fn refusal(name: &str, expected: &str, value: Sexp) -> Error {
 }
 
 fn whole(value: Sexp, index: usize, range: std::ops::RangeInclusive<f64>) -> Result<Option<f64>> {
-    Ok(value
-        .number(index)?
-        .filter(|number| range.contains(number) && (*number as i64) as f64 == *number))
+    let is_whole = |number: &f64| range.contains(number) && (*number as i64) as f64 == *number;
+    Ok(value.number(index)?.filter(is_whole))
 }
 
 fn any_int(value: Sexp, index: usize) -> Result<Option<i32>> {
@@ -56,11 +92,7 @@ pub fn counts(value: Sexp, name: &str, ranks: i32) -> Result<Vec<usize>> {
     if value.len() != ranks as usize {
         return Err(refuse());
     }
-    let count = |index| {
-        whole(value, index, 0.0..=2f64.powi(52))?
-            .map(|count| count as usize)
-            .ok_or_else(refuse)
-    };
+    let count = |index| Ok(whole(value, index, 0.0..=2f64.powi(52))?.ok_or_else(refuse)? as usize);
     (0..value.len()).map(count).collect()
 }
 
@@ -71,9 +103,7 @@ pub fn duration(seconds: Sexp) -> Result<Option<Duration>> {
 }
 
 pub fn flag(value: Sexp, name: &str) -> Result<bool> {
-    one_int(value)?
-        .map(|number| number != 0)
-        .ok_or_else(|| refusal(name, "TRUE or FALSE", value))
+    Ok(one_int(value)?.ok_or_else(|| refusal(name, "TRUE or FALSE", value))? != 0)
 }
 
 /// The bytes of one string.
@@ -89,14 +119,10 @@ pub fn text(value: Sexp, name: &str) -> Result<String> {
 
 pub fn c_strings(value: Sexp, name: &str) -> Result<Vec<CString>> {
     let element = |index| {
-        let bytes = if value.kind() == Kind::STRING {
-            value.string_bytes(index)?
-        } else {
-            None
-        };
-        bytes
-            .and_then(|bytes| CString::new(bytes).ok())
-            .ok_or_else(|| refusal(name, "strings", value))
+        let bytes = (value.kind() == Kind::STRING).then(|| value.string_bytes(index));
+        let bytes = bytes.transpose()?.flatten();
+        let string = bytes.and_then(|bytes| CString::new(bytes).ok());
+        string.ok_or_else(|| refusal(name, "strings", value))
     };
     (0..value.len()).map(element).collect()
 }

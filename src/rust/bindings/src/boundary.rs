@@ -8,14 +8,18 @@ use std::panic::{catch_unwind, AssertUnwindSafe};
 use crate::error::{Error, Result};
 use crate::r::{self, IntoR, Sexp};
 
-/// Declares a module's entry points. Each `fn name(a: Sexp) -> Result<T>` is `name(a)` or
-/// `.Call(wrap__name, a)` in R. Call it with round brackets, so that rustfmt looks inside.
+/// Declares a module's entry points. Each `fn name(a: A) -> Result<T>` is `name(a)` or
+/// `.Call(wrap__name, a)` in R, and its arguments are read in turn as `FromR` says. Call it with
+/// round brackets, so that rustfmt looks inside.
 macro_rules! entry_points {
-    ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $sexp:ty),* $(,)?) -> $result:ty $body:block)*) => {
+    ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> $result:ty $body:block)*) => {
         $(
             $(#[$doc])*
-            extern "C" fn $name($($argument: $sexp),*) -> $crate::r::Sexp {
-                $crate::boundary::enter(|| -> $result { $body })
+            extern "C" fn $name($($argument: $crate::r::Sexp),*) -> $crate::r::Sexp {
+                $crate::boundary::enter(|| -> $result {
+                    $(let $argument: $type = $crate::arguments::FromR::from_r($argument, stringify!($argument))?;)*
+                    $body
+                })
             }
         )*
 
@@ -57,9 +61,8 @@ pub fn enter<T: IntoR>(body: impl FnOnce() -> Result<T>) -> Sexp {
 fn begin_jump(error: Error) {
     if let Error::Condition { class, message } = error {
         // `raise` never returns, so its result is always the jump that the caller resumes.
-        let _ = (class, message)
-            .into_r()
-            .and_then(|failure| r::call(c"raise_failure", &[failure]));
+        let failure = (class, message).into_r();
+        let _ = failure.and_then(|failure| r::call(c"raise_failure", &[failure]));
     }
 }
 
@@ -69,8 +72,6 @@ fn internal_error(panic: Box<dyn std::any::Any + Send>) -> Error {
     let text = text
         .or(panic.downcast_ref::<&str>().copied())
         .unwrap_or("unknown");
-    Error::new(
-        "internal",
-        format!("a bug in Rmpi.rs, please report it: {text}"),
-    )
+    let message = format!("a bug in Rmpi.rs, please report it: {text}");
+    Error::new("internal", message)
 }

@@ -5,6 +5,7 @@
 //! on the device. Its second holds host doubles instead, from its arrival until its first use.
 
 use std::ffi::{c_char, c_int, c_void};
+use std::ptr::null_mut;
 
 use rmpi_ops::{ErrorKind, Kind as Device, Matrix};
 
@@ -58,9 +59,8 @@ fn class() -> Class {
 
 extern "C" fn length(values: Sexp) -> isize {
     let values = DeviceValues(values);
-    values
-        .matrix()
-        .map_or(values.on_host().len(), |matrix| matrix.shape().elements()) as isize
+    let on_device = values.matrix().map(|matrix| matrix.shape().elements());
+    on_device.unwrap_or(values.on_host().len()) as isize
 }
 
 extern "C" fn serialized_state(values: Sexp) -> Sexp {
@@ -89,7 +89,7 @@ extern "C" fn release(pointer: Sexp) {
     // SAFETY: the address is null or a box from `place`, and is cleared before the box is dropped.
     let matrix = unsafe {
         let address = R_ExternalPtrAddr(pointer).cast::<Matrix>();
-        R_SetExternalPtrAddr(pointer, std::ptr::null_mut());
+        R_SetExternalPtrAddr(pointer, null_mut());
         (!address.is_null()).then(|| Box::from_raw(address))
     };
     let held = &runtime().kept.device_bytes;
@@ -132,8 +132,7 @@ impl DeviceValues {
         let null = Sexp::null();
         // SAFETY: only allocates.
         let pointer =
-            catch_jump(|| unsafe { R_MakeExternalPtr(std::ptr::null_mut(), null, null) })?
-                .hold()?;
+            catch_jump(|| unsafe { R_MakeExternalPtr(null_mut(), null, null) })?.hold()?;
         let (class, address) = (class(), pointer.get());
         // SAFETY: both slots' values are protected.
         catch_jump(|| unsafe {
@@ -211,10 +210,9 @@ pub fn with_room<T>(device: Device, mut work: impl FnMut() -> rmpi_ops::Result<T
         held.set((now, now));
         Ok::<_, Error>(())
     };
-    let allowance = if device == Device::Gpu {
-        1 << 30
-    } else {
-        1 << 28
+    let allowance = match device {
+        Device::Gpu => 1 << 30,
+        Device::Cpu => 1 << 28,
     };
     let (now, earlier) = held.get();
     if now - earlier > earlier.max(allowance) {

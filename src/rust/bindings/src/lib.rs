@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod boundary;
+#[macro_use]
 mod arguments;
 mod codec;
 mod device_values;

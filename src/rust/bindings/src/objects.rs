@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rmpi_mpi::{Buffer, Datatype, Owner, Pin};
 use rmpi_pool::Master;
-use rmpi_transport::{Block, Incoming, Message};
+use rmpi_transport::{Block, Comm, Incoming, Message};
 
 use crate::codec::{self, Encoded};
 use crate::error::{Error, Result};
@@ -55,7 +55,7 @@ impl Outgoing {
         send(&pieces)
     }
 
-    pub fn blocks(&self) -> Vec<Block<Buffer<'_>>> {
+    fn blocks(&self) -> Vec<Block<Buffer<'_>>> {
         let lend = |block: &codec::Block| Block {
             at: block.at,
             kind: block.kind.0,
@@ -64,7 +64,7 @@ impl Outgoing {
         self.encoded.blocks().iter().map(lend).collect()
     }
 
-    pub fn message<'a>(&'a self, blocks: &'a [Block<Buffer<'a>>]) -> Message<'a> {
+    fn message<'a>(&'a self, blocks: &'a [Block<Buffer<'a>>]) -> Message<'a> {
         Message {
             body: self.skeleton(),
             blocks,
@@ -95,6 +95,23 @@ pub fn contribute(
     }
 }
 
+/// As `contribute`, with an element of the list `pieces` for each other rank.
+pub fn contribute_each(
+    comm: &Comm,
+    pieces: Result<Sexp>,
+    tell: impl FnOnce(rmpi_transport::Error) -> rmpi_transport::Result<()>,
+    send: impl FnOnce(Vec<Message>) -> Result<()>,
+) -> Result<()> {
+    let encoded: Result<Vec<_>> = pieces.and_then(|pieces| {
+        let encode = |rank| Outgoing::new(pieces.element(rank as usize));
+        comm.other_ranks().map(encode).collect()
+    });
+    let encoded = encoded.map_err(|error| refuse(error, tell))?;
+    let blocks: Vec<_> = encoded.iter().map(Outgoing::blocks).collect();
+    let pairs = encoded.iter().zip(&blocks);
+    send(pairs.map(|(piece, blocks)| piece.message(blocks)).collect())
+}
+
 /// Tells the peers of `error`, and gives it back. An interrupt or a time limit is only ours.
 pub fn refuse(
     error: Error,
@@ -118,20 +135,22 @@ pub fn receive(mut incoming: Incoming) -> Result<Sexp> {
     let mut vectors: Vec<(usize, Rc<Held>)> = Vec::new();
     while let Some(block) = incoming.header().block(vectors.len()) {
         let kind = Kind(block.kind);
-        let width = kind
-            .width()
-            .ok_or_else(|| Error::comm("a block of an unknown kind arrived"))?;
+        let unknown = || Error::comm("a block of an unknown kind arrived");
+        let width = kind.width().ok_or_else(unknown)?;
         let vector = Rc::new(Sexp::allocate(kind, block.data / width)?.hold()?);
         let pin: Pin = vector.clone();
         // SAFETY: the vector is new, and the pin holds it.
         incoming.read_next(unsafe { Buffer::new(vector.get().memory()?, Datatype::Byte, &pin) })?;
         vectors.push((block.at, vector));
     }
-    let blocks: Vec<_> = vectors
-        .iter()
-        .map(|(at, vector)| (*at, vector.get()))
-        .collect();
+    let blocks = Vec::from_iter(vectors.iter().map(|(at, vector)| (*at, vector.get())));
     codec::decode(incoming.body()?.contents(), &blocks)
+}
+
+/// Receives an object into its sender's place in the list `objects`.
+pub fn receive_into(objects: &Held, incoming: Incoming) -> Result<()> {
+    let rank = incoming.source() as usize;
+    receive(incoming).map(|object| objects.get().set_element(rank, object))
 }
 
 /// `None` if the worker died in the middle of its answer, of which the master hears next.

@@ -42,10 +42,8 @@ extern "C" fn hook() {
         kept.alarm.set(None);
         enter(|| r::call(c"stop_late_task", &[]));
     }
-    let is_due = kept
-        .last_poll
-        .get()
-        .is_some_and(|last| now - last >= POLL_INTERVAL);
+    let last_poll = kept.last_poll.get();
+    let is_due = last_poll.is_some_and(|last| now - last >= POLL_INTERVAL);
     if is_due && runtime.mpi().is_running() {
         kept.last_poll.set(Some(now));
         enter(|| {

@@ -21,10 +21,8 @@ pub fn force<F: Fn(Sexp) -> Result<Sexp>>(name: &CStr, frame: Sexp, on_error: F)
         boundary::enter(|| unsafe { (*data.cast::<F>())(error) })
     }
     let mut variable = (name, frame);
-    let (variable, on_error) = (
-        (&raw mut variable).cast(),
-        (&raw const on_error).cast_mut().cast(),
-    );
+    let variable = (&raw mut variable).cast();
+    let on_error = (&raw const on_error).cast_mut().cast();
     // SAFETY: each function gets the data of the type that it expects.
     catch_jump(|| unsafe { R_withCallingErrorHandler(evaluate, variable, handle::<F>, on_error) })
         .map(drop)

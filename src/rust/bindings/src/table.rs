@@ -16,11 +16,10 @@ pub struct Table<T> {
 
 impl<T> Table<T> {
     pub fn new(name: &'static str, size: usize) -> Self {
-        let (size, entries) = (size.into(), RefCell::default());
         Self {
             name,
-            size,
-            entries,
+            size: size.into(),
+            entries: RefCell::default(),
         }
     }
 
@@ -29,13 +28,8 @@ impl<T> Table<T> {
     pub fn slot(&self, number: Sexp, name: &str) -> Result<usize> {
         let (number, size, table) = (arguments::int(number, name)?, self.size.get(), self.name);
         let slot = usize::try_from(number).ok().filter(|&slot| slot < size);
-        slot.ok_or_else(|| {
-            self.too_small(
-                name,
-                number,
-                &format!("the {table} slots are 0 to {}", size - 1),
-            )
-        })
+        let fact = || format!("the {table} slots are 0 to {}", size - 1);
+        slot.ok_or_else(|| self.too_small(name, number, &fact()))
     }
 
     /// Checks a number of slots, counted from 0, in the argument `count`.

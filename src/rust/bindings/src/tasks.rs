@@ -33,9 +33,7 @@ impl TaskList<'_> {
     /// An element goes as a chunk of one.
     fn task(&self, Task { index, element }: Task) -> Result<Sexp> {
         let whole = self.tasks.element(index);
-        element.map_or(Ok(whole), |place| {
-            list_of([Ok(whole.element(place))].into_iter())?.into_r()
-        })
+        element.map_or(Ok(whole), |at| list_of([whole.element(at)], Ok)?.into_r())
     }
 
     /// `value` must be protected.
@@ -46,15 +44,12 @@ impl TaskList<'_> {
             return Ok(());
         };
         if results.element(index).is_null() {
-            results.set_element(
-                index,
-                Sexp::allocate(Kind::LIST, self.tasks.element(index).len())?,
-            );
+            let length = self.tasks.element(index).len();
+            results.set_element(index, Sexp::allocate(Kind::LIST, length)?);
         }
-        let value = if value.kind() == Kind::LIST {
-            value.element(0)
-        } else {
-            value
+        let value = match value.kind() {
+            Kind::LIST => value.element(0),
+            _ => value,
         };
         results.element(index).set_element(place, value);
         Ok(())
@@ -76,7 +71,7 @@ impl TaskList<'_> {
                 return self.store(task, failure.get());
             }
             let elements = 0..self.tasks.element(task.index).len();
-            self.store(task, list_of(elements.map(|_| Ok(failure.get())))?.get())
+            self.store(task, list_of(elements, |_| Ok(failure.get()))?.get())
         })
     }
 }
@@ -95,24 +90,21 @@ impl Tasks for TaskList<'_> {
         };
         let is_traced = self.master.comm().process.trace.is_on();
         let numbers = is_traced.then(|| numbers(tasks.iter().map(|task| task.index)));
-        let batch = (
-            list_of(tasks.iter().map(|&task| self.task(task)))?,
-            numbers.transpose()?,
-        )
-            .into_held()?;
+        let list = list_of(tasks, |&task| self.task(task))?;
+        let batch = (list, numbers.transpose()?).into_held()?;
         Ok(Outgoing::new(batch.get())?.with_message(send)?)
     }
 
     fn decode(&mut self, results: Incoming) -> Result<Option<Vec<usize>>> {
         self.reply = receive_unless_lost(self.master, results)?;
-        let failed = |reply: &Held| match reply.get().len() {
-            1 => Ok(Vec::new()),
-            _ => Ok(ints(reply.get().element(1), "failed")?
-                .iter()
-                .map(|&place| place as usize - 1)
-                .collect()),
+        let Some(reply) = self.reply.as_ref().map(Held::get) else {
+            return Ok(None);
         };
-        self.reply.as_ref().map(failed).transpose()
+        let failed = match reply.len() {
+            1 => Vec::new(),
+            _ => ints(reply.element(1), "failed")?,
+        };
+        Ok(Some(failed.iter().map(|&at| at as usize - 1).collect()))
     }
 
     fn note(&mut self, action: Action) -> Result<()> {
@@ -128,21 +120,12 @@ impl Tasks for TaskList<'_> {
                     self.store(task, reply.get().element(0).element(place))?;
                 }
                 if !self.observer.is_null() {
-                    let (indices, rank) = (
-                        numbers(tasks.iter().map(|task| task.index))?,
-                        worker.into_held()?,
-                    );
-                    let retried = numbers(retried.into_iter())?;
-                    r::call(
-                        c"note_results",
-                        &[
-                            self.observer,
-                            indices.get(),
-                            reply.get(),
-                            rank.get(),
-                            retried.get(),
-                        ],
-                    )?;
+                    let indices = numbers(tasks.iter().map(|task| task.index))?;
+                    let (rank, retried) = (worker.into_held()?, numbers(retried.into_iter())?);
+                    let [indices, reply, rank, retried] =
+                        [&indices, &reply, &rank, &retried].map(Held::get);
+                    let arguments = [self.observer, indices, reply, rank, retried];
+                    r::call(c"note_results", &arguments)?;
                 }
                 Ok(())
             }

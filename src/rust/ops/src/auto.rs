@@ -1,6 +1,6 @@
 //! Resolves the device "auto", from rough rates. Near the threshold either choice is about as fast.
 
-use crate::{Description, Devices, Operator, Result, Type};
+use crate::{Description, Devices, Operator, Result, Shape, Type};
 
 const CPU_DOUBLE_FLOPS_PER_THREAD: f64 = 30e9;
 /// Of host doubles, through conversion and the bus.
@@ -19,12 +19,9 @@ pub(crate) fn prefers_gpu(
         return Ok(true);
     }
     let plan = on_cpu.plan(&description.expected)?;
-    let inputs: f64 = description
-        .expected
-        .iter()
-        .map(|shape| shape.elements() as f64)
-        .sum();
-    let outputs = plan.result.elements() as f64;
+    let size = |shape: &Shape| shape.elements() as f64;
+    let inputs: f64 = description.expected.iter().map(size).sum();
+    let outputs = size(&plan.result);
     let double = description.input == Type::Double;
 
     let threads = devices.placement().threads() as f64;

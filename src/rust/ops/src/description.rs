@@ -1,6 +1,6 @@
 //! What a caller asks the registry for.
 
-use crate::{Error, Kind, Result, Shape, Type};
+use crate::{Kind, Result, Shape, Type};
 
 #[derive(Clone, Debug)]
 pub struct Description {
@@ -41,9 +41,7 @@ impl Description {
         match self.number(parameter, default.into()) {
             0.0 => Ok(false),
             1.0 => Ok(true),
-            _ => Err(Error::argument(format!(
-                "`{parameter}` must be TRUE or FALSE"
-            ))),
+            _ => refuse!("`{parameter}` must be TRUE or FALSE"),
         }
     }
 
@@ -51,9 +49,7 @@ impl Description {
     pub(crate) fn switch_for(&self, parameter: &str, only: Type) -> Result<bool> {
         let on = self.switch(parameter, false)?;
         if on && (self.input, self.output) != (only, only) {
-            return Err(Error::argument(format!(
-                "`{parameter}` applies only with {only} input and output"
-            )));
+            refuse!("`{parameter}` applies only with {only} input and output");
         }
         Ok(on)
     }

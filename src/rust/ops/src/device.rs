@@ -4,7 +4,7 @@ use std::borrow::BorrowMut;
 use std::fmt;
 
 use crate::element::Element;
-use crate::{Error, Result};
+use crate::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -26,9 +26,7 @@ impl Kind {
             "cpu" => Ok(Some(Self::Cpu)),
             "gpu" => Ok(Some(Self::Gpu)),
             "auto" => Ok(None),
-            _ => Err(Error::argument(format!(
-                r#"there is no device {name:?}; use "cpu", "gpu" or "auto""#
-            ))),
+            _ => refuse!(r#"there is no device {name:?}; use "cpu", "gpu" or "auto""#),
         }
     }
 }

@@ -12,6 +12,10 @@ use crate::{Error, Result};
 /// R's missing value.
 pub const NA: f64 = f64::from_bits(0x7FF0_0000_0000_07A2);
 
+pub fn is_na(value: f64) -> bool {
+    value.is_nan() && value.to_bits() as u32 == NA.to_bits() as u32
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Double,
@@ -51,13 +55,11 @@ impl FromStr for Type {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::ALL.into_iter().find(|known| known.name() == name);
-        found.ok_or_else(|| {
-            let known = Self::ALL.map(Self::name);
-            Error::argument(format!(
-                "there is no type {name:?}; the types are {known:?}"
-            ))
-        })
+        let known = Self::ALL.map(Self::name);
+        match known.iter().position(|known| *known == name) {
+            Some(index) => Ok(Self::ALL[index]),
+            None => refuse!("there is no type {name:?}; the types are {known:?}"),
+        }
     }
 }
 

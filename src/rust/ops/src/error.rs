@@ -20,14 +20,17 @@ pub struct Error {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// Returns an error of the kind `Argument`, with a message as for `format!`.
+macro_rules! refuse {
+    ($($message:tt)+) => {
+        return Err($crate::Error::new($crate::ErrorKind::Argument, format!($($message)+)))
+    };
+}
+
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
         Self { kind, message }
-    }
-
-    pub(crate) fn argument(message: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Argument, message)
     }
 
     pub(crate) fn device(message: impl Into<String>) -> Self {

@@ -16,6 +16,8 @@
 //! # Ok::<(), rmpi_ops::Error>(())
 //! ```
 
+#[macro_use]
+mod error;
 mod auto;
 pub mod check;
 mod cpu;
@@ -24,7 +26,6 @@ mod device;
 mod devices;
 mod element;
 mod entry;
-mod error;
 pub mod gpu;
 mod matrix;
 mod operator;

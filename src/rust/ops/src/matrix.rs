@@ -9,7 +9,7 @@ use half::{bf16, f16};
 use crate::cpu;
 use crate::device::Device;
 use crate::element::Element;
-use crate::{Devices, Error, Kind, Location, Result, Shape, Type};
+use crate::{Devices, Kind, Location, Result, Shape, Type};
 
 trait Storage: Any {
     fn download(&self, to: &mut [f64]) -> Result<()>;
@@ -45,44 +45,38 @@ impl Matrix {
         numbers: Type,
         device: Kind,
     ) -> Result<Self> {
-        fn with<T: Element, D: Device>(device: &D, values: &[f64], shape: Shape) -> Result<Matrix> {
-            device.session(|| {
-                let mut buffer = device.allocate::<T>(values.len())?;
-                device.upload::<T>(values, buffer.borrow_mut())?;
-                Ok(Matrix::new::<T, D>(device, buffer, shape))
-            })
-        }
-        fn on<D: Device>(
-            device: &D,
-            values: &[f64],
-            shape: Shape,
-            numbers: Type,
-        ) -> Result<Matrix> {
-            match numbers {
-                Type::Double => with::<f64, D>(device, values, shape),
-                Type::Float => with::<f32, D>(device, values, shape),
-                Type::Half => with::<f16, D>(device, values, shape),
-                Type::Bfloat16 => with::<bf16, D>(device, values, shape),
-            }
-        }
         check_length(values, shape)?;
         match device {
-            Kind::Cpu => on(&devices.cpu, values, shape, numbers),
-            Kind::Gpu => on(devices.gpu()?, values, shape, numbers),
+            Kind::Cpu => Self::uploader(numbers)(&devices.cpu, values, shape),
+            Kind::Gpu => Self::uploader(numbers)(devices.gpu()?, values, shape),
         }
     }
 
+    fn uploader<D: Device>(numbers: Type) -> fn(&D, &[f64], Shape) -> Result<Self> {
+        match numbers {
+            Type::Double => Self::upload_as::<f64, D>,
+            Type::Float => Self::upload_as::<f32, D>,
+            Type::Half => Self::upload_as::<f16, D>,
+            Type::Bfloat16 => Self::upload_as::<bf16, D>,
+        }
+    }
+
+    fn upload_as<T: Element, D: Device>(device: &D, values: &[f64], shape: Shape) -> Result<Self> {
+        device.session(|| {
+            let mut buffer = device.allocate::<T>(values.len())?;
+            device.upload::<T>(values, buffer.borrow_mut())?;
+            Ok(Self::new::<T, D>(device.clone(), buffer, shape))
+        })
+    }
+
     pub(crate) fn new<T: Element, D: Device>(
-        device: &D,
+        device: D,
         buffer: D::Buffer<T>,
         shape: Shape,
     ) -> Self {
         Self {
             location: device.location(),
-            storage: Rc::new(Held::<T, D> {
-                device: device.clone(),
-                buffer,
-            }),
+            storage: Rc::new(Held::<T, D> { device, buffer }),
             stored_shape: shape,
             transposed: false,
             numbers: T::TYPE,
@@ -129,13 +123,10 @@ impl Matrix {
 }
 
 pub(crate) fn check_length(values: &[f64], shape: Shape) -> Result<()> {
-    if values.len() == shape.elements() {
-        return Ok(());
+    if values.len() != shape.elements() {
+        refuse!("{} numbers do not make a {shape} array", values.len());
     }
-    Err(Error::argument(format!(
-        "{} numbers do not make a {shape} array",
-        values.len()
-    )))
+    Ok(())
 }
 
 #[derive(Clone)]

@@ -6,7 +6,7 @@ use crate::devices::Open;
 use crate::element::Element;
 use crate::matrix::{check_length, Source};
 use crate::transfer::Target;
-use crate::{Description, Devices, Error, Location, Matrix, Operand, Result, Shape};
+use crate::{Description, Devices, Location, Matrix, Operand, Result, Shape};
 
 #[derive(Debug)]
 pub struct Signature {
@@ -64,17 +64,11 @@ impl Operator {
         description: &Description,
     ) -> Result<Self> {
         let signature = const { &K::SIGNATURE };
-        let asked = (
-            &*description.name,
-            description.input,
-            description.output,
-            description.device,
-        );
+        let (input, output) = (description.input, description.output);
+        let asked = (&*description.name, input, output, description.device);
         let mine = (signature.name, I::TYPE, O::TYPE, Some(D::KIND));
         if asked != mine {
-            return Err(Error::argument(format!(
-                "the builder of {mine:?} was asked for {asked:?}"
-            )));
+            refuse!("the builder of {mine:?} was asked for {asked:?}");
         }
         check_parameters(signature, description)?;
         let (planner, kernel) = (K::new(description)?, K::new(description)?);
@@ -103,11 +97,8 @@ impl Operator {
     pub fn plan(&self, shapes: &[Shape]) -> Result<Plan> {
         let (name, operands) = (self.signature.name, self.signature.operands);
         if !(self.signature.required..=operands.len()).contains(&shapes.len()) {
-            return Err(Error::argument(format!(
-                "{name} takes the operands {}, and was given {}",
-                operands.join(", "),
-                shapes.len()
-            )));
+            let (operands, given) = (operands.join(", "), shapes.len());
+            refuse!("{name} takes the operands {operands}, and was given {given}");
         }
         (self.plan)(shapes)
     }
@@ -117,15 +108,12 @@ impl Operator {
         let shapes: Vec<_> = operands.iter().map(Operand::shape).collect();
         let plan = self.plan(&shapes)?;
         for (operand, name) in operands.iter().zip(self.signature.operands) {
-            match &operand.0 {
-                Source::Resident(matrix) if matrix.location() != self.location => {
-                    return Err(Error::argument(format!(
-                        "`{name}` is on the {} but the operator is on the {}; use one device for both",
-                        matrix.location(),
-                        self.location
-                    )))
-                }
-                _ => {}
+            let Source::Resident(matrix) = &operand.0 else {
+                continue;
+            };
+            let (there, here) = (matrix.location(), self.location);
+            if there != here {
+                refuse!("`{name}` is on the {there} but the operator is on the {here}; use one device for both");
             }
         }
         Ok(plan.result)
@@ -149,18 +137,12 @@ fn check_parameters(signature: &Signature, description: &Description) -> Result<
     let (name, known) = (signature.name, signature.parameters);
     for (index, (given, _)) in description.parameters.iter().enumerate() {
         if !known.contains(&given.as_str()) {
-            let known = if known.is_empty() {
-                "none".into()
-            } else {
-                known.join(", ")
-            };
-            return Err(Error::argument(format!(
-                "{name} has no parameter `{given}`; it has {known}"
-            )));
+            let known = if known.is_empty() { &["none"] } else { known }.join(", ");
+            refuse!("{name} has no parameter `{given}`; it has {known}");
         }
         let earlier = &description.parameters[..index];
         if earlier.iter().any(|(other, _)| other == given) {
-            return Err(Error::argument(format!("`{given}` is given twice")));
+            refuse!("`{given}` is given twice");
         }
     }
     Ok(())

@@ -26,20 +26,15 @@ impl Placement {
     pub(crate) fn seat(&self) -> Seat {
         let from_launcher = || launcher_seat(|name| std::env::var(name).ok());
         let launched = *self.launched.get_or_init(from_launcher);
-        let assigned = self.assigned.get();
-        assigned
-            .filter(|seat| seat.ranks > launched.ranks)
-            .unwrap_or(launched)
+        let knows_more = |seat: &Seat| seat.ranks > launched.ranks;
+        self.assigned.get().filter(knows_more).unwrap_or(launched)
     }
 
     /// `RMPI_THREADS`, or else an equal share of the job's cores on this host.
     pub fn threads(&self) -> usize {
-        let asked = std::env::var("RMPI_THREADS")
-            .ok()
-            .and_then(|text| text.parse().ok());
         let cores = || self.cores.get_or_init(Cores::detect);
-        match asked {
-            Some(threads @ 1..=4096) => threads,
+        match std::env::var("RMPI_THREADS").map(|text| text.parse()) {
+            Ok(Ok(threads @ 1..=4096)) => threads,
             _ => cores().share(self.seat().ranks),
         }
     }
@@ -55,9 +50,7 @@ const LAUNCHER_VARIABLES: [(&str, &str); 5] = [
 ];
 
 fn launcher_seat(variable: impl Fn(&str) -> Option<String>) -> Seat {
-    let node = variable("SLURM_NODEID")
-        .and_then(|id| id.parse().ok())
-        .unwrap_or(0);
+    let node = variable("SLURM_NODEID").map_or(0, |id| id.parse().unwrap_or(0));
     let found = LAUNCHER_VARIABLES.iter().find_map(|(rank, ranks)| {
         let (rank, ranks) = (variable(rank)?.parse().ok()?, variable(ranks)?);
         let ranks = ranks.parse().ok().or_else(|| tasks_on_node(&ranks, node))?;
@@ -69,10 +62,8 @@ fn launcher_seat(variable: impl Fn(&str) -> Option<String>) -> Seat {
 /// Reads Slurm's list of counts, in which "4(x2),3" is 4, 4, 3.
 fn tasks_on_node(list: &str, mut node: usize) -> Option<usize> {
     for item in list.split(',') {
-        let (tasks, nodes) = item
-            .trim_end_matches(')')
-            .split_once("(x")
-            .unwrap_or((item, "1"));
+        let repeated = item.trim_end_matches(')').split_once("(x");
+        let (tasks, nodes) = repeated.unwrap_or((item, "1"));
         match node.checked_sub(nodes.parse().ok()?) {
             Some(later) => node = later,
             None => return tasks.parse().ok(),
@@ -124,10 +115,8 @@ fn allowed_cores(process: &str) -> Option<usize> {
 
 fn status_of(process: &str, field: &str) -> Option<String> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let value = status
-        .lines()
-        .find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))?;
-    Some(value.trim().into())
+    let mut fields = status.lines().filter_map(|line| line.split_once(':'));
+    Some(fields.find(|(name, _)| *name == field)?.1.trim().into())
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Finds the builder for a description.
 
-use crate::{auto, operators, Description, Devices, Entry, Error, Kind, Operator, Result};
+use crate::{auto, operators, Description, Devices, Entry, Kind, Operator, Result};
 
 pub fn entries() -> impl Iterator<Item = &'static Entry> {
     operators::FAMILIES.iter().copied().flatten()
@@ -8,10 +8,8 @@ pub fn entries() -> impl Iterator<Item = &'static Entry> {
 
 pub fn build(devices: &Devices, description: &Description) -> Result<Operator> {
     let on = |device| {
-        let description = Description {
-            device: Some(device),
-            ..description.clone()
-        };
+        let mut description = description.clone();
+        description.device = Some(device);
         (find(&description, device)?.build)(devices, &description)
     };
     if let Some(device) = description.device {
@@ -30,21 +28,15 @@ fn find(description: &Description, device: Kind) -> Result<&'static Entry> {
     if named().next().is_none() {
         let mut names: Vec<_> = entries().map(|entry| entry.signature.name).collect();
         names.dedup();
-        return Err(Error::argument(format!(
-            "there is no operator {name:?}; there are {}",
-            names.join(", ")
-        )));
+        let names = names.join(", ");
+        refuse!("there is no operator {name:?}; there are {names}");
     }
-    let wanted = (input, output, device);
-    named()
-        .find(|entry| (entry.input, entry.output, entry.device) == wanted)
-        .ok_or_else(|| {
-            let existing: Vec<_> = named()
-                .map(|entry| format!("{} -> {} ({})", entry.input, entry.output, entry.device))
-                .collect();
-            Error::argument(format!(
-                "there is no {name} for {input} -> {output} ({device}); there is one for {}",
-                existing.join(", ")
-            ))
-        })
+    let key = |entry: &Entry| (entry.input, entry.output, entry.device);
+    if let Some(entry) = named().find(|entry| key(entry) == (input, output, device)) {
+        return Ok(entry);
+    }
+    let show = |(input, output, device)| format!("{input} -> {output} ({device})");
+    let wanted = show((input, output, device));
+    let existing = Vec::from_iter(named().map(key).map(show)).join(", ");
+    refuse!("there is no {name} for {wanted}; there is one for {existing}")
 }

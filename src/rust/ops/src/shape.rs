@@ -12,11 +12,10 @@ pub struct Shape {
 
 impl Shape {
     pub fn matrix(rows: usize, columns: usize) -> Self {
-        let batch = 1;
         Self {
             rows,
             columns,
-            batch,
+            batch: 1,
         }
     }
 
@@ -33,9 +32,8 @@ impl Shape {
 
     /// Saturates, so that an absurd shape fails to be allocated instead of wrapping round.
     pub fn elements(self) -> usize {
-        self.rows
-            .saturating_mul(self.columns)
-            .saturating_mul(self.batch)
+        let each = self.rows.saturating_mul(self.columns);
+        each.saturating_mul(self.batch)
     }
 }
 

@@ -92,7 +92,7 @@ impl Target<'_> {
             Self::Resident(slot, shape) => {
                 let mut result = filled::<T, D>(device, *shape, initial)?;
                 compute(result.borrow_mut())?;
-                **slot = Some(Matrix::new::<T, D>(device, result, *shape));
+                **slot = Some(Matrix::new::<T, D>(device.clone(), result, *shape));
                 Ok(())
             }
         }

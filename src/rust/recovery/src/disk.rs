@@ -12,6 +12,8 @@ use crate::group::Group;
 use crate::packing::{self, of_words};
 use crate::snapshot::{Checkpoint, State};
 
+type Read<T> = std::result::Result<T, Trouble>;
+
 /// Collective: the worst trouble of any rank. A fatal one is the error.
 pub fn damage(group: &Group, own: Option<Trouble>) -> Result<Option<String>> {
     let (severity, text) = match own {
@@ -53,18 +55,16 @@ pub fn save(
     state: State,
     reach: &dyn Fn(Moment),
 ) -> Result<()> {
-    let (rank, aside) = (group.rank() as u32, Version::partial(header.version));
+    let (rank, version) = (group.rank() as u32, header.version);
+    let aside = Version::partial(version);
     let write = || {
         folder.make_place(aside)?;
         if rank == 0 {
             format::write(&folder.file(aside, GLOBAL), header, [state.global, &[]])?;
         }
         if header.has_parts {
-            format::write(
-                &folder.file(aside, rank),
-                Header { rank, ..header },
-                [state.local, &[state.seed]],
-            )?;
+            let (path, header) = (folder.file(aside, rank), Header { rank, ..header });
+            format::write(&path, header, [state.local, &[state.seed]])?;
         }
         reach(Moment::Write);
         Ok(())
@@ -72,30 +72,23 @@ pub fn save(
     let publish = || {
         let mut others = (1..header.ranks).filter(|_| header.has_parts);
         // Opening a file, unlike asking about it, gets past an NFS client's cache.
-        if let Some(other) =
-            others.find(|&other| std::fs::File::open(folder.file(aside, other)).is_err())
-        {
+        let is_unseen = |&other: &u32| std::fs::File::open(folder.file(aside, other)).is_err();
+        if let Some(other) = others.find(is_unseen) {
             return Err(io::Error::other(format!(
                 "it does not see rank {other}'s file; all hosts must share the folder"
             )));
         }
-        folder.publish(header.version)
+        folder.publish(version)
     };
-    let task = format!(
-        "write version {} to {}, where earlier versions are intact",
-        header.version,
-        folder.path.display()
-    );
+    let path = folder.path.display();
+    let task = format!("write version {version} to {path}, where earlier versions are intact");
     let outcome = require_all(group, write(), &task).and_then(|()| {
         let outcome = if rank == 0 { publish() } else { Ok(()) };
         reach(Moment::Rename);
         require_all(group, outcome, &task)
     });
-    if rank == 0
-        && outcome
-            .as_ref()
-            .is_err_and(|error| error.kind == rmpi_transport::ErrorKind::Checkpoint)
-    {
+    let is_everyones = |error: &Error| error.kind == rmpi_transport::ErrorKind::Checkpoint;
+    if rank == 0 && outcome.as_ref().is_err_and(is_everyones) {
         folder.discard(aside);
     }
     outcome
@@ -130,23 +123,14 @@ pub fn load(
     warnings: &mut Vec<String>,
 ) -> Result<(Checkpoint, bool)> {
     let mut words = Vec::new();
-    let found = if group.rank() == 0 {
-        survey(group, folder, warnings)?
-    } else {
-        Ok(Vec::new())
-    };
-    let outcome = found.map(|versions| {
-        words.extend(
-            versions
-                .iter()
-                .flat_map(|version| [version.number, version.is_whole.into()]),
-        )
-    });
-    require_all(
-        group,
-        outcome,
-        &format!("use the checkpoint folder {}", folder.path.display()),
-    )?;
+    let mut outcome = Ok(());
+    if group.rank() == 0 {
+        let as_words = |version: Version| [version.number, version.is_whole.into()];
+        let found = survey(group, folder, warnings)?;
+        outcome = found.map(|versions| words.extend(versions.into_iter().flat_map(as_words)));
+    }
+    let task = format!("use the checkpoint folder {}", folder.path.display());
+    require_all(group, outcome, &task)?;
     let words = packing::words(&group.broadcast(&of_words(&words), 0)?);
 
     let (mut flaws, mut newest, mut found) = (Vec::new(), 0, (Checkpoint::default(), false));
@@ -184,10 +168,8 @@ fn load_version(
     folder: &Folder,
     version: u64,
 ) -> Result<std::result::Result<(Checkpoint, bool), String>> {
-    let path = folder.file(Version::whole(version), GLOBAL);
-    let file = (group.rank() == 0)
-        .then(|| format::read(&path, GLOBAL, version))
-        .transpose();
+    let file = (group.rank() == 0).then(|| read(folder, GLOBAL, version));
+    let file = file.transpose();
     if let Some(flaw) = damage(group, file.as_ref().err().cloned())? {
         return Ok(Err(flaw));
     }
@@ -212,67 +194,34 @@ fn load_version(
     if let Some(flaw) = damage(group, own.as_ref().err().cloned())? {
         return Ok(Err(flaw));
     }
-    let [local, seed] = own.expect("a rank's trouble is that of all");
-    let global = group.broadcast(&global, 0)?;
-    Ok(Ok((
-        Checkpoint {
-            version,
-            global,
-            local,
-            seed,
-        },
-        header.has_parts,
-    )))
+    let own = own.expect("a rank's trouble is that of all");
+    let checkpoint = Checkpoint::new(version, group.broadcast(&global, 0)?, own);
+    Ok(Ok((checkpoint, header.has_parts)))
 }
 
-/// A rank's file, whose sections are its local state and its seed.
-pub fn read_part(
-    folder: &Folder,
-    rank: usize,
-    version: u64,
-) -> std::result::Result<(Header, [Bytes; 2]), Trouble> {
-    format::read(
-        &folder.file(Version::whole(version), rank as u32),
-        rank as u32,
-        version,
-    )
+/// The global file, or a rank's, whose sections are its local state and its seed.
+pub fn read(folder: &Folder, rank: u32, version: u64) -> Read<(Header, [Bytes; 2])> {
+    format::read(&folder.file(Version::whole(version), rank), rank, version)
 }
 
 /// What a version has for a rank, going by the header of its global file.
-fn read_own(
-    folder: &Folder,
-    global: Header,
-    rank: usize,
-) -> std::result::Result<[Bytes; 2], Trouble> {
+fn read_own(folder: &Folder, global: Header, rank: usize) -> Read<[Bytes; 2]> {
     if !global.has_parts || rank >= global.ranks as usize {
-        return Ok([Bytes::default(), Bytes::default()]);
+        return Ok(Default::default());
     }
-    let (header, sections) = read_part(folder, rank, global.version)?;
+    let (header, sections) = read(folder, rank as u32, global.version)?;
     if (header.ranks, header.flags()) != (global.ranks, global.flags()) {
         let path = folder.file(Version::whole(global.version), header.rank);
-        return Err(Trouble::Damaged(format!(
-            "{} belongs to another job",
-            path.display()
-        )));
+        let flaw = format!("{} belongs to another job", path.display());
+        return Err(Trouble::Damaged(flaw));
     }
     Ok(sections)
 }
 
 /// A version that this job has written, without the other ranks.
 pub fn read_again(folder: &Folder, rank: usize, version: u64) -> Result<Checkpoint> {
-    let read = || {
-        let (header, [global, _]) = format::read(
-            &folder.file(Version::whole(version), GLOBAL),
-            GLOBAL,
-            version,
-        )?;
-        let [local, seed] = read_own(folder, header, rank)?;
-        Ok(Checkpoint {
-            version,
-            global,
-            local,
-            seed,
-        })
-    };
-    read().map_err(|(Trouble::Damaged(text) | Trouble::Fatal(text))| Error::checkpoint(text))
+    let fail = |(Trouble::Damaged(text) | Trouble::Fatal(text))| Error::checkpoint(text);
+    let (header, [global, _]) = read(folder, GLOBAL, version).map_err(fail)?;
+    let own = read_own(folder, header, rank).map_err(fail)?;
+    Ok(Checkpoint::new(version, global, own))
 }

@@ -20,17 +20,6 @@ pub enum Moment {
     Exit,
 }
 
-const MOMENTS: [(&str, Moment); 8] = [
-    ("before", Moment::Before),
-    ("during", Moment::During),
-    ("load", Moment::Load),
-    ("write", Moment::Write),
-    ("rename", Moment::Rename),
-    ("recovery", Moment::Recovery),
-    ("end", Moment::End),
-    ("exit", Moment::Exit),
-];
-
 /// Rank, version, call and attempt.
 pub type Place = [u64; 4];
 
@@ -46,17 +35,21 @@ impl Faults {
                 field => str::parse(field).ok().map(Some),
             };
             let moment = match fields.get(4..)? {
-                [] => Moment::Before,
-                [name] => MOMENTS.iter().find(|moment| moment.0 == *name)?.1,
+                [] | ["before"] => Moment::Before,
+                ["during"] => Moment::During,
+                ["load"] => Moment::Load,
+                ["write"] => Moment::Write,
+                ["rename"] => Moment::Rename,
+                ["recovery"] => Moment::Recovery,
+                ["end"] => Moment::End,
+                ["exit"] => Moment::Exit,
                 _ => return None,
             };
             Some(([number(0)?, number(1)?, number(2)?, number(3)?], moment))
         };
-        let faults = text
-            .split([';', ' '])
-            .filter(|fault| !fault.is_empty())
-            .map(one);
-        faults.collect::<Option<_>>().map(Self).ok_or_else(|| {
+        let faults = text.split([';', ' ']).filter(|fault| !fault.is_empty());
+        let faults: Option<_> = faults.map(one).collect();
+        faults.map(Self).ok_or_else(|| {
             Error::argument(format!(
                 "RMPI_FAULTS must be a list of rank,version,call,attempt[,moment], not {text:?}"
             ))
@@ -66,9 +59,8 @@ impl Faults {
     fn include(&self, place: Place, moment: Moment) -> bool {
         let fits =
             |(wanted, actual): (&Option<u64>, u64)| wanted.is_none_or(|wanted| wanted == actual);
-        self.0
-            .iter()
-            .any(|fault| fault.1 == moment && fault.0.iter().zip(place).all(fits))
+        let mut faults = self.0.iter();
+        faults.any(|fault| fault.1 == moment && fault.0.iter().zip(place).all(fits))
     }
 
     pub fn strike(&self, place: Place, moment: Moment) {

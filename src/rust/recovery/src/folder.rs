@@ -44,24 +44,16 @@ impl Version {
     }
 
     fn name(self) -> String {
-        format!(
-            "version-{:08}{}",
-            self.number,
-            if self.is_whole { "" } else { PARTIAL }
-        )
+        let suffix = if self.is_whole { "" } else { PARTIAL };
+        format!("version-{:08}{suffix}", self.number)
     }
 
     /// Only for names that we could have made, since these folders get deleted.
     fn of_name(name: &str) -> Option<Self> {
-        let number = name
-            .strip_prefix("version-")?
-            .trim_end_matches(PARTIAL)
-            .parse()
-            .ok()?;
-        let candidates = [Self::whole(number), Self::partial(number)];
-        candidates
-            .into_iter()
-            .find(|version| (1..=LAST_VERSION).contains(&number) && version.name() == name)
+        let digits = name.strip_prefix("version-")?.trim_end_matches(PARTIAL);
+        let (number, is_whole) = (digits.parse().ok()?, !name.ends_with(PARTIAL));
+        let version = Self { number, is_whole };
+        ((1..=LAST_VERSION).contains(&number) && version.name() == name).then_some(version)
     }
 }
 
@@ -124,12 +116,8 @@ impl Folder {
             None => {
                 fs::create_dir_all(&self.path)?;
                 let mut options = File::options();
-                options
-                    .read(true)
-                    .write(true)
-                    .create(true)
-                    .truncate(false)
-                    .open(self.path.join("lock"))?
+                options.read(true).write(true).create(true).truncate(false);
+                options.open(self.path.join("lock"))?
             }
         };
         // SAFETY: all zeros is a valid `flock`, and means the whole file.
@@ -138,18 +126,14 @@ impl Folder {
             request.l_type = kind;
             libc::fcntl(self.lock.insert(file).as_raw_fd(), libc::F_SETLK, &request)
         };
-        match io::Error::last_os_error() {
+        let error = io::Error::last_os_error();
+        match error.raw_os_error() {
             _ if code == 0 => Ok(true),
-            error if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) => Ok(false),
-            error
-                if matches!(
-                    error.raw_os_error(),
-                    Some(libc::ENOLCK | libc::ENOSYS | libc::EOPNOTSUPP)
-                ) =>
-            {
+            Some(libc::EAGAIN | libc::EACCES) => Ok(false),
+            Some(libc::ENOLCK | libc::ENOSYS | libc::EOPNOTSUPP) => {
                 Err(io::Error::new(io::ErrorKind::Unsupported, error))
             }
-            error => Err(error),
+            _ => Err(error),
         }
     }
 
@@ -169,13 +153,10 @@ impl Folder {
         self.discard(whole);
         fs::rename(partial, self.place(whole))?;
         sync(&self.path)?;
-        let is_kept = |version: &Version| [whole, Version::whole(number - 1)].contains(version);
-        for version in self
-            .versions()?
-            .into_iter()
-            .filter(|version| !is_kept(version))
-        {
-            self.discard(version);
+        for version in self.versions()? {
+            if version != whole && version != Version::whole(number - 1) {
+                self.discard(version);
+            }
         }
         Ok(())
     }

@@ -53,44 +53,24 @@ impl Header {
 /// Writes and syncs. Each section is its pieces, end to end.
 pub fn write(path: &Path, header: Header, sections: [&[&[u8]]; 2]) -> io::Result<()> {
     let lengths = sections.map(|pieces| pieces.iter().map(|piece| piece.len() as u64).sum());
-    let mut head = MAGIC.to_vec();
-    head.extend(
-        [FORMAT, header.flags(), header.rank, header.ranks]
-            .map(u32::to_le_bytes)
-            .concat(),
-    );
-    head.extend(
-        [header.version, lengths[0], lengths[1]]
-            .map(u64::to_le_bytes)
-            .concat(),
-    );
+    let small = [FORMAT, header.flags(), header.rank, header.ranks].map(u32::to_le_bytes);
+    let large = [header.version, lengths[0], lengths[1]].map(u64::to_le_bytes);
+    let head = [MAGIC, small.as_flattened(), large.as_flattened()].concat();
     let (mut file, mut checksum) = (File::create(path)?, crc32fast::Hasher::new());
     let pieces = [&[&head[..]], sections[0], sections[1]].concat();
     for chunk in pieces.iter().flat_map(|piece| piece.chunks(CHUNK)) {
         checksum.update(chunk);
         file.write_all(chunk)?;
+        #[cfg(target_os = "linux")]
         if chunk.len() == CHUNK {
-            start_flushing(&file);
+            let descriptor = std::os::fd::AsRawFd::as_raw_fd(&file);
+            // Sets the disk to work while we go on writing. Only a hint.
+            // SAFETY: the descriptor is open, and no memory is involved.
+            unsafe { libc::sync_file_range(descriptor, 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
         }
     }
     file.write_all(&checksum.finalize().to_le_bytes())?;
     file.sync_all()
-}
-
-/// Sets the disk to work while we go on writing. Only a hint.
-fn start_flushing(file: &File) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the descriptor is open, and no memory is involved.
-    unsafe {
-        libc::sync_file_range(
-            std::os::fd::AsRawFd::as_raw_fd(file),
-            0,
-            0,
-            libc::SYNC_FILE_RANGE_WRITE,
-        );
-    }
-    #[cfg(not(target_os = "linux"))]
-    let _ = file;
 }
 
 /// The header and the sections of a file that must belong to this rank and version.
@@ -107,13 +87,12 @@ pub fn read(path: &Path, rank: u32, version: u64) -> Result<(Header, [Bytes; 2])
         return Err(damaged("is not a checkpoint file"));
     }
     let number = |at: usize, width: usize| {
-        let digits = bytes
-            .get(at..at + width)
-            .ok_or_else(|| damaged("is cut short"))?;
-        Ok(digits
-            .iter()
-            .rev()
-            .fold(0, |number, &byte| number << 8 | u64::from(byte)))
+        let Some(digits) = bytes.get(at..at + width) else {
+            return Err(damaged("is cut short"));
+        };
+        let mut word = [0; 8];
+        word[..width].copy_from_slice(digits);
+        Ok(u64::from_le_bytes(word))
     };
     let small = |at| number(at, 4).map(|number| number as u32);
     let (format, is_sealed) = (small(8)?, is_sealed_as_ours(&bytes));
@@ -140,18 +119,15 @@ pub fn read(path: &Path, rank: u32, version: u64) -> Result<(Header, [Bytes; 2])
         return Err(damaged("has a header that no job writes"));
     }
     let bytes = Bytes::from(bytes);
-    Ok((
-        header,
-        [bytes.part(HEADER_BYTES..middle), bytes.part(middle..end)],
-    ))
+    let sections = [bytes.part(HEADER_BYTES..middle), bytes.part(middle..end)];
+    Ok((header, sections))
 }
 
 /// Anything but a plain file counts as missing: reading a pipe or a device might never end.
 fn contents(path: &Path) -> io::Result<Vec<u8>> {
-    let mut file = File::options()
-        .read(true)
-        .custom_flags(libc::O_NONBLOCK)
-        .open(path)?;
+    let mut options = File::options();
+    options.read(true).custom_flags(libc::O_NONBLOCK);
+    let mut file = options.open(path)?;
     if !file.metadata()?.is_file() {
         return Err(ErrorKind::NotFound.into());
     }

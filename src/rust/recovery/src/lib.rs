@@ -25,7 +25,7 @@ mod verdict;
 pub use crc32fast::hash as checksum;
 pub use numbers::{Combine, Number};
 pub use packing::joined;
-pub use participant::{not_loaded, Participant, Reduced, Reduction};
+pub use participant::{not_loaded, Participant, Reduction};
 pub use print::print_line;
 pub use recovery::Recovery;
 pub use snapshot::{Checkpoint, State};

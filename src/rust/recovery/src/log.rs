@@ -76,14 +76,12 @@ impl Call {
         match self {
             Self::Load => "loading the checkpoint".into(),
             Self::Allreduce(combine, numbers) => {
-                let of = numbers.map(|(number, count)| {
-                    format!(" of {count} {} values", NUMBERS[number as usize].1)
-                });
-                format!(
-                    "an allreduce ({}){}",
-                    COMBINES[combine as usize].1,
-                    of.unwrap_or_default()
-                )
+                let how = COMBINES[combine as usize].1;
+                let Some((number, count)) = numbers else {
+                    return format!("an allreduce ({how})");
+                };
+                let kind = NUMBERS[number as usize].1;
+                format!("an allreduce ({how}) of {count} {kind} values")
             }
             Self::Broadcast(root, None) => format!("a broadcast from rank {root}"),
             Self::Broadcast(root, Some(length)) => {
@@ -102,7 +100,7 @@ impl Call {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Outcome {
     pub data: Bytes,
     /// See `Reduction`.
@@ -115,8 +113,7 @@ impl Outcome {
     pub fn plain(data: Bytes) -> Self {
         Self {
             data,
-            shape: Bytes::default(),
-            extras: Bytes::default(),
+            ..Self::default()
         }
     }
 
@@ -175,10 +172,8 @@ impl Log {
         let fields = |entry: &Entry| {
             let head =
                 of_words(&[&entry.call.words()[..], &[entry.outcome.is_ok().into()]].concat());
-            let outcome = entry
-                .outcome
-                .clone()
-                .unwrap_or_else(|error| Outcome::plain(error.message.into_bytes().into()));
+            let reason = |error: Error| Outcome::plain(error.message.into_bytes().into());
+            let outcome = entry.outcome.clone().unwrap_or_else(reason);
             [head, outcome.data, outcome.shape, outcome.extras]
         };
         pack(&self.entries.iter().flat_map(fields).collect::<Vec<_>>())
@@ -197,13 +192,8 @@ impl Log {
                 }),
                 _ => Err(Error::checkpoint(text(&data))),
             };
-            log.record(
-                Entry {
-                    call: Call::of_words(&words),
-                    outcome,
-                },
-                usize::MAX,
-            );
+            let call = Call::of_words(&words);
+            log.record(Entry { call, outcome }, usize::MAX);
         }
         log
     }

@@ -54,14 +54,10 @@ macro_rules! folds {
             Combine::Or => $or,
         }
     };
-    ($combine:expr, $type:ty) => {
-        folds!(
-            $combine,
-            $type,
-            <$type>::wrapping_add,
-            fold!($type, |a, b| a | b)
-        )
-    };
+    ($combine:expr, $type:ty) => {{
+        let or = fold!($type, |a, b| a | b);
+        folds!($combine, $type, <$type>::wrapping_add, or)
+    }};
 }
 
 type Create = fn(&Mpi) -> rmpi_mpi::Result<Op>;

@@ -7,10 +7,8 @@ const WORD: usize = size_of::<u64>();
 
 /// A copy of the pieces, end to end.
 pub fn joined(pieces: &[&[u8]]) -> Result<Bytes> {
-    let (whole, mut done) = (
-        Bytes::zeros(pieces.iter().map(|piece| piece.len()).sum())?,
-        0,
-    );
+    let whole = Bytes::zeros(pieces.iter().map(|piece| piece.len()).sum())?;
+    let mut done = 0;
     for piece in pieces {
         whole.buffer().slice(done..whole.len()).copy_from(piece);
         done += piece.len();
@@ -33,9 +31,7 @@ pub fn text(bytes: &Bytes) -> String {
 pub fn pack<'a>(items: impl IntoIterator<Item = &'a Bytes>) -> Result<Bytes> {
     let with_length = |item: &'a Bytes| ((item.len() as u64).to_ne_bytes(), item);
     let items = Vec::from_iter(items.into_iter().map(with_length));
-    let pieces = items
-        .iter()
-        .flat_map(|(length, item)| [&length[..], &item[..]]);
+    let pieces = items.iter().flat_map(|(length, item)| [length, &item[..]]);
     joined(&Vec::from_iter(pieces))
 }
 

@@ -6,35 +6,20 @@ pub fn keepers(hosts: &[u64], replicas: usize) -> Vec<Vec<usize>> {
     let ring = |rank: usize| (1..size).map(move |step| (rank + step) % size);
     // The n-th rank of one host prefers the n-th of the next, which spreads the load.
     let mut counts = std::collections::BTreeMap::new();
-    let seats: Vec<usize> = hosts
-        .iter()
-        .map(|host| {
-            *counts
-                .entry(host)
-                .and_modify(|count| *count += 1)
-                .or_insert(0)
-        })
-        .collect();
+    let seat = |host| *counts.entry(host).and_modify(|n| *n += 1).or_insert(0);
+    let seats: Vec<usize> = hosts.iter().map(seat).collect();
     let of_rank = |rank: usize| {
         let mut chosen: Vec<usize> = Vec::new();
         while chosen.len() < replicas.min(size - 1) {
             let cost = |&other: &usize| {
-                let copies_there = chosen
-                    .iter()
-                    .chain([&rank])
-                    .filter(|&&holder| hosts[holder] == hosts[other]);
+                let holders = chosen.iter().chain([&rank]);
+                let copies_there = holders.filter(|&&holder| hosts[holder] == hosts[other]);
                 let is_home = hosts[other] == hosts[rank];
-                (
-                    copies_there.count(),
-                    is_home,
-                    !is_home && seats[other] != seats[rank],
-                )
+                let is_off_seat = !is_home && seats[other] != seats[rank];
+                (copies_there.count(), is_home, is_off_seat)
             };
-            chosen.extend(
-                ring(rank)
-                    .filter(|other| !chosen.contains(other))
-                    .min_by_key(cost),
-            );
+            let candidates = ring(rank).filter(|other| !chosen.contains(other));
+            chosen.extend(candidates.min_by_key(cost));
         }
         chosen
     };

@@ -104,10 +104,8 @@ impl Recovery {
 
     /// The master speaks for the job. A worker that fails is one more death.
     fn end_in_pool(&self, exit: Exit, has_lost_master: impl Fn() -> bool) -> i32 {
-        let rank = self
-            .transport
-            .started_world()
-            .map(|world| world.rank() as usize);
+        let world = self.transport.started_world();
+        let rank = world.map(|world| world.rank() as usize);
         let status = status_after(exit, || self.transport.close_supervisor());
         if rank == Some(0) || exit.is_abort {
             pronounce_status(status, rank);

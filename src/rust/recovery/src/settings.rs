@@ -64,22 +64,15 @@ impl Survival {
         let c_string =
             |bytes: &[u8]| CString::new(bytes).expect("the system's strings have no zero");
         let command = variable("RMPI_REPLACEMENT").unwrap_or_default();
-        let command: Vec<_> = command
-            .as_bytes()
-            .split(|&byte| byte == b'\n')
-            .map(c_string)
-            .collect();
+        let lines = command.as_bytes().split(|&byte| byte == b'\n');
+        let command: Vec<_> = lines.map(c_string).collect();
         if command.len() < 2 {
             return Err(Error::argument("RMPI_REPLACEMENT is for rmpirun to set"));
         }
+        let folder = env::current_dir().unwrap_or("/".into());
         Ok(Self {
             command,
-            working_directory: c_string(
-                env::current_dir()
-                    .unwrap_or("/".into())
-                    .as_os_str()
-                    .as_bytes(),
-            ),
+            working_directory: c_string(folder.as_os_str().as_bytes()),
             replicas: count("RMPI_REPLICAS", 2)? as usize,
             log_limit: count("RMPI_REPLAY_LIMIT_MB", 256)? as usize * 1_000_000,
             patience: Duration::from_secs(count("RMPI_RECOVERY_TIMEOUT", 120)?.max(1).into()),

@@ -27,6 +27,17 @@ pub struct Checkpoint {
     pub seed: Bytes,
 }
 
+impl Checkpoint {
+    pub(crate) fn new(version: u64, global: Bytes, [local, seed]: [Bytes; 2]) -> Self {
+        Self {
+            version,
+            global,
+            local,
+            seed,
+        }
+    }
+}
+
 pub struct Snapshot {
     pub global: Bytes,
     /// Whether any rank has local state or a seed. If not, there are no parts.
@@ -34,6 +45,9 @@ pub struct Snapshot {
     /// By owner.
     pub parts: BTreeMap<usize, Bytes>,
 }
+
+/// The owner of a part, the rank that sends it, and the rank that gets it.
+pub type Move = [usize; 3];
 
 /// The local state, the seed, and the length of the seed.
 pub fn part(local: &[&[u8]], seed: &[u8]) -> Result<Bytes> {
@@ -64,54 +78,32 @@ impl Snapshot {
         keepers: &[Vec<usize>],
         holds: impl Fn(usize, usize) -> bool,
     ) -> Result<()> {
-        let pairs = keepers
-            .iter()
-            .enumerate()
-            .flat_map(|(owner, keepers)| keepers.iter().map(move |&keeper| (owner, keeper)));
-        let wanted = pairs.filter(|&(owner, keeper)| self.has_parts && !holds(keeper, owner));
-        self.carry(
-            group,
-            &wanted
-                .map(|(owner, keeper)| Move {
-                    owner,
-                    from: owner,
-                    to: keeper,
-                })
-                .collect::<Vec<_>>(),
-        )
+        let mut moves = Vec::new();
+        for (owner, keepers) in keepers.iter().enumerate().filter(|_| self.has_parts) {
+            let lacking = keepers.iter().filter(|&&keeper| !holds(keeper, owner));
+            moves.extend(lacking.map(|&keeper| [owner, owner, keeper]));
+        }
+        self.carry(group, &moves)
     }
 
     /// Collective, with the same moves on every rank.
     pub fn carry(&mut self, group: &Group, moves: &[Move]) -> Result<()> {
-        let outgoing = moves.iter().filter(|step| step.from == group.rank());
-        let sends: Vec<_> = outgoing
-            .map(|step| (step.to, &self.parts[&step.owner]))
-            .collect();
-        let incoming = moves.iter().filter(|step| step.to == group.rank());
+        let outgoing = moves.iter().filter(|[_, from, _]| *from == group.rank());
+        let sends = Vec::from_iter(outgoing.map(|[owner, _, to]| (*to, &self.parts[owner])));
+        let incoming = moves.iter().filter(|[.., to]| *to == group.rank());
         let (owners, sources): (Vec<_>, Vec<_>) =
-            incoming.map(|step| (step.owner, step.from)).unzip();
+            incoming.map(|&[owner, from, _]| (owner, from)).unzip();
         let arrivals = group.exchange(&sends, &sources)?;
         self.parts.extend(owners.into_iter().zip(arrivals));
         Ok(())
     }
 
     pub fn checkpoint(&self, version: u64, rank: usize) -> Checkpoint {
-        let mut checkpoint = Checkpoint {
-            version,
-            global: self.global.clone(),
-            ..Checkpoint::default()
-        };
-        if let Some(part) = self.parts.get(&rank) {
+        let own = self.parts.get(&rank).map(|part| {
             let end = part.len() - size_of::<u64>();
             let middle = end - words(&part.part(end..part.len()))[0] as usize;
-            (checkpoint.local, checkpoint.seed) = (part.part(0..middle), part.part(middle..end));
-        }
-        checkpoint
+            [part.part(0..middle), part.part(middle..end)]
+        });
+        Checkpoint::new(version, self.global.clone(), own.unwrap_or_default())
     }
-}
-
-pub struct Move {
-    pub owner: usize,
-    pub from: usize,
-    pub to: usize,
 }

@@ -1,74 +1,74 @@
 //! Making, asking about and freeing communicators.
 
-use std::ffi::OsStr;
+use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
+use std::rc::Rc;
 use std::time::Duration;
 
 use rmpi_mpi::spawn::Spawn;
 use rmpi_transport::derive::derive;
-use rmpi_transport::Children;
+use rmpi_transport::{Children, Comm};
 
-use crate::arguments::{c_strings, duration, flag, int, string};
 use crate::error::Result;
 use crate::r::Sexp;
 use crate::runtime::runtime;
-use crate::slots::{self, require_plain_mpi, CommSlot};
+use crate::slots::{require_plain_mpi, CommSlot};
 
 entry_points!(
-    fn rs_comm_is_null(comm: Sexp) -> Result<bool> {
-        Ok(CommSlot::new(comm, "comm")?.contents()?.is_none())
+    fn rs_comm_is_null(comm: CommSlot) -> Result<bool> {
+        Ok(comm.contents()?.is_none())
     }
 
     /// `NULL` for an empty slot.
-    fn rs_comm_size(comm: Sexp) -> Result<Option<i32>> {
-        let slot = CommSlot::new(comm, "comm")?;
-        let own = || Ok(slot.contents()?.map(|comm| comm.size()));
-        slot.of_survivors()
-            .map_or_else(own, |(_, size)| Ok(Some(size)))
+    fn rs_comm_size(comm: CommSlot) -> Result<Option<i32>> {
+        match comm.of_survivors() {
+            Some((_, size)) => Ok(Some(size)),
+            None => Ok(comm.contents()?.map(|comm| comm.size())),
+        }
     }
 
-    fn rs_comm_rank(comm: Sexp) -> Result<i32> {
-        let slot = CommSlot::new(comm, "comm")?;
-        slot.of_survivors()
-            .map_or_else(|| Ok(slot.get()?.rank()), |(rank, _)| Ok(rank))
+    fn rs_comm_rank(comm: CommSlot) -> Result<i32> {
+        match comm.of_survivors() {
+            Some((rank, _)) => Ok(rank),
+            None => Ok(comm.get()?.rank()),
+        }
     }
 
     /// `NULL` unless it is an intercommunicator.
-    fn rs_comm_remote_size(comm: Sexp) -> Result<Option<i32>> {
-        Ok(slots::comm(comm)?.remote_size())
+    fn rs_comm_remote_size(comm: Rc<Comm>) -> Result<Option<i32>> {
+        Ok(comm.remote_size())
     }
 
-    fn rs_comm_c2f(comm: Sexp) -> Result<i32> {
-        Ok(slots::comm(comm)?.c2f())
+    fn rs_comm_c2f(comm: Rc<Comm>) -> Result<i32> {
+        Ok(comm.c2f())
     }
 
-    fn rs_comm_dup(comm: Sexp, newcomm: Sexp) -> Result<i32> {
+    fn rs_comm_dup(comm: CommSlot, newcomm: Sexp) -> Result<i32> {
         let slot = CommSlot::changeable(newcomm, "newcomm")?;
-        Ok(slot.set(derive(&*slots::comm(comm)?, |comm| comm.dup())?))
+        Ok(slot.set(derive(&*comm.get()?, |comm| comm.dup())?))
     }
 
     /// A `color` of `NULL` leaves `newcomm` empty.
-    fn rs_comm_split(comm: Sexp, color: Sexp, key: Sexp, newcomm: Sexp) -> Result<i32> {
+    fn rs_comm_split(comm: CommSlot, color: Option<i32>, key: i32, newcomm: Sexp) -> Result<i32> {
         let slot = CommSlot::changeable(newcomm, "newcomm")?;
-        let color = (!color.is_null()).then(|| int(color, "color"));
-        let (color, comm, key) = (color.transpose()?, slots::comm(comm)?, int(key, "key")?);
-        Ok(slot.set(derive(&comm, |comm| comm.split(color, key))?))
+        Ok(slot.set(derive(&*comm.get()?, |comm| comm.split(color, key))?))
     }
 
     /// Moves a communicator to any slot, the world's too.
-    fn rs_comm_move(comm: Sexp, newcomm: Sexp) -> Result<i32> {
-        CommSlot::new(comm, "comm")?.move_to(CommSlot::new(newcomm, "newcomm")?)
+    fn rs_comm_move(comm: CommSlot, newcomm: CommSlot) -> Result<i32> {
+        comm.move_to(newcomm)
     }
 
-    fn rs_comm_supervise(comm: Sexp) -> Result<()> {
-        slots::comm(comm).map(|comm| comm.mark_supervised())
+    fn rs_comm_supervise(comm: Rc<Comm>) -> Result<()> {
+        comm.mark_supervised();
+        Ok(())
     }
 
-    fn rs_comm_free(comm: Sexp, disconnects: Sexp) -> Result<()> {
+    fn rs_comm_free(comm: Sexp, disconnects: bool) -> Result<()> {
         let slot = CommSlot::changeable(comm, "comm")?;
         let comm = slot.get()?;
         slot.set(None);
-        if flag(disconnects, "disconnects")? {
+        if disconnects {
             comm.disconnect()?;
         }
         Ok(())
@@ -80,56 +80,39 @@ entry_points!(
     }
 
     /// Each group's leader is its rank 0.
-    fn rs_intercomm_create(
-        group: Sexp,
-        bridge: Sexp,
-        remote: Sexp,
-        intercomm: Sexp,
-    ) -> Result<i32> {
-        let (slot, remote) = (
-            CommSlot::changeable(intercomm, "intercomm")?,
-            int(remote, "remote")?,
-        );
-        let (group, bridge) = (slots::comm(group)?, slots::comm(bridge)?);
-        Ok(slot.set(derive(&group, |group| {
-            group.intercomm_create(0, Some(&bridge), remote)
-        })?))
+    fn rs_intercomm_create(own: Rc<Comm>, bridge: Rc<Comm>, remote: i32, new: Sexp) -> Result<i32> {
+        let slot = CommSlot::changeable(new, "intercomm")?;
+        let joined = derive(&own, |own| own.intercomm_create(0, Some(&bridge), remote))?;
+        Ok(slot.set(joined))
     }
 
-    fn rs_intercomm_merge(intercomm: Sexp, high: Sexp, comm: Sexp) -> Result<i32> {
-        let slot = CommSlot::changeable(comm, "comm")?;
-        let (intercomm, is_high) = (
-            CommSlot::new(intercomm, "intercomm")?.get()?,
-            flag(high, "high")?,
-        );
+    fn rs_intercomm_merge(intercomm: CommSlot, high: bool, comm: Sexp) -> Result<i32> {
+        let (slot, intercomm) = (CommSlot::changeable(comm, "comm")?, intercomm.get()?);
         intercomm.require_inter()?;
-        Ok(slot.set(derive(&intercomm, |sides| sides.intercomm_merge(is_high))?))
+        Ok(slot.set(derive(&intercomm, |sides| sides.intercomm_merge(high))?))
     }
 
-    /// `command` is the program and its arguments, and `info` is keys and values in turn.
+    /// `slavearg` is the program and its arguments, and `info` is keys and values in turn.
     fn rs_comm_spawn(
-        command: Sexp,
-        count: Sexp,
-        info: Sexp,
-        runs_r: Sexp,
-        reports: Sexp,
-        patience: Sexp,
+        slavearg: Vec<CString>,
+        nslaves: i32,
+        info: Vec<CString>,
+        runs_r: bool,
+        reports: &[u8],
+        patience: Option<Duration>,
         intercomm: Sexp,
     ) -> Result<i32> {
-        let (slot, info) = (
-            CommSlot::changeable(intercomm, "intercomm")?,
-            c_strings(info, "info")?,
-        );
+        let slot = CommSlot::changeable(intercomm, "intercomm")?;
         require_plain_mpi(runtime())?;
         let spawn = Spawn {
-            command: c_strings(command, "slavearg")?,
-            count: int(count, "nslaves")?,
+            command: slavearg,
+            count: nslaves,
             info: info.as_chunks().0.iter().cloned().map(Into::into).collect(),
         };
         let children = Children {
-            run_r: flag(runs_r, "runs_r")?,
-            reports: OsStr::from_bytes(string(reports, "reports")?).into(),
-            patience: duration(patience)?.unwrap_or(Duration::MAX),
+            run_r: runs_r,
+            reports: OsStr::from_bytes(reports).into(),
+            patience: patience.unwrap_or(Duration::MAX),
         };
         Ok(slot.set(Some(runtime().transport.spawn(spawn, children)?)))
     }

@@ -1,53 +1,20 @@
 //! All-to-all exchanges, and leaving an object collective without leaving the others waiting.
 
+use std::rc::Rc;
+
 use rmpi_transport::collective::{self, Exchange};
 use rmpi_transport::{Comm, Incoming};
 
 use super::collectives::shares;
 use crate::arguments::{refusal, string, text};
 use crate::error::{Error, Result};
-use crate::objects::{receive, refuse, Outgoing};
+use crate::objects::{contribute_each, receive_into, refuse};
 use crate::r::{self, Held, Kind, Sexp};
 use crate::slots;
 use crate::typed::{Target, Type, Vector};
 
 fn discard(mut incoming: Incoming) -> rmpi_transport::Result<()> {
     incoming.body().map(drop)
-}
-
-fn exchange_objects(comm: &Comm, pieces: Sexp) -> Result<Held> {
-    let size = comm.size() as usize;
-    let encoded: Result<Vec<_>> = match pieces.kind() == Kind::LIST && pieces.len() == size {
-        true => comm
-            .other_ranks()
-            .map(|rank| Outgoing::new(pieces.element(rank as usize)))
-            .collect(),
-        false => Err(refusal(
-            "obj",
-            &format!("a list with an element for each of the {size} ranks"),
-            pieces,
-        )),
-    };
-    let encoded = encoded.map_err(|error| {
-        refuse(error, |reason| {
-            collective::exchange(comm, Err(reason), discard)
-        })
-    })?;
-    let blocks: Vec<_> = encoded.iter().map(Outgoing::blocks).collect();
-    let messages = encoded
-        .iter()
-        .zip(&blocks)
-        .map(|(piece, blocks)| piece.message(blocks))
-        .collect();
-    let objects = Sexp::allocate(Kind::LIST, size)?.hold()?;
-    objects
-        .get()
-        .set_element(comm.rank() as usize, pieces.element(comm.rank() as usize));
-    collective::exchange(comm, Ok(messages), |incoming| {
-        let rank = incoming.source() as usize;
-        receive(incoming).map(|object| objects.get().set_element(rank, object))
-    })?;
-    Ok(objects)
 }
 
 /// Does this rank's share of `collective` with `reason` in the place of its object.
@@ -79,15 +46,12 @@ entry_points!(
         data_type: Sexp,
         rdata: Sexp,
         rcounts: Sexp,
-        comm: Sexp,
+        comm: Rc<Comm>,
     ) -> Result<Sexp> {
-        let comm = slots::comm(comm)?;
         let prepare = || {
             let data_type = Type::new(data_type, "type")?;
-            let (data, target) = (
-                Vector::coerced(x, data_type, "x")?,
-                Target::new(rdata, data_type, "rdata")?,
-            );
+            let data = Vector::coerced(x, data_type, "x")?;
+            let target = Target::new(rdata, data_type, "rdata")?;
             let (count, ranks) = (data.buffer().count(), comm.peer_count() as usize);
             if scounts.is_null() && count % ranks != 0 {
                 return Err(Error::argument(format!(
@@ -95,32 +59,37 @@ entry_points!(
                 )));
             }
             let sent = shares(&comm, count / ranks, (scounts, "scounts"), true)?;
-            Ok((
-                data,
-                sent,
-                target,
-                shares(&comm, count / ranks, (rcounts, "rcounts"), true)?,
-            ))
+            let received = shares(&comm, count / ranks, (rcounts, "rcounts"), true)?;
+            Ok((data, sent, target, received))
         };
-        let (data, sent, target, received) = prepare().map_err(|error| {
-            refuse(error, |reason| {
-                collective::alltoall(&comm, Err(reason)).map(drop)
-            })
-        })?;
-        let bytes = collective::alltoall(
-            &comm,
-            Ok(Exchange {
-                data: data.buffer(),
-                sent,
-                into: target.buffer(),
-                received,
-            }),
-        )?;
+        let tell = |reason| collective::alltoall(&comm, Err(reason)).map(drop);
+        let (data, sent, target, received) = prepare().map_err(|error| refuse(error, tell))?;
+        let exchange = Exchange {
+            data: data.buffer(),
+            sent,
+            into: target.buffer(),
+            received,
+        };
+        let bytes = collective::alltoall(&comm, Ok(exchange))?;
         target.filled(bytes)
     }
 
-    fn rs_alltoall_objects(obj: Sexp, comm: Sexp) -> Result<Held> {
-        exchange_objects(&*slots::comm(comm)?, obj)
+    fn rs_alltoall_objects(obj: Sexp, comm: Rc<Comm>) -> Result<Held> {
+        let (rank, size) = (comm.rank() as usize, comm.size() as usize);
+        let pieces = if obj.kind() == Kind::LIST && obj.len() == size {
+            Ok(obj)
+        } else {
+            let expected = format!("a list with an element for each of the {size} ranks");
+            Err(refusal("obj", &expected, obj))
+        };
+        let objects = r::new_list(size)?;
+        let keep = |incoming: Incoming| receive_into(&objects, incoming);
+        let tell = |reason| collective::exchange(&comm, Err(reason), discard);
+        contribute_each(&comm, pieces, tell, |messages| {
+            collective::exchange(&comm, Ok(messages), keep)
+        })?;
+        objects.get().set_element(rank, obj.element(rank));
+        Ok(objects)
     }
 
     /// Evaluates `obj` in `frame`. After an error in that, the other ranks fail too, rather than
@@ -130,12 +99,8 @@ entry_points!(
             let comm = slots::comm(comm)?;
             let reason =
                 rmpi_transport::Error::comm(text(r::call(c"message_line", &[error])?, "reason")?);
-            match withdraw(
-                &comm,
-                string(kind, "kind")?,
-                slots::rank(&comm, root, "root")?,
-                reason,
-            ) {
+            let (kind, root) = (string(kind, "kind")?, slots::rank(&comm, root, "root")?);
+            match withdraw(&comm, kind, root, reason) {
                 Err(error) if error.kind != rmpi_transport::ErrorKind::Comm => Err(error.into()),
                 // The reason comes back, and the caller has it already.
                 _ => Ok(Sexp::null()),

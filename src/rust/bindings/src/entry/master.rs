@@ -1,25 +1,24 @@
 //! A master's commands to its workers. R names each by its kind, and defines what its body holds.
 
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rmpi_pool::scheduler::Plan;
 use rmpi_pool::{run_map, Command, Master, News, Pool};
 use rmpi_transport::WaitKind;
 
-use crate::arguments::{duration, flag, ints, refusal, string};
+use crate::arguments::{refusal, string};
 use crate::error::Result;
 use crate::objects::{receive_unless_lost, Outgoing};
-use crate::r::{self, Held, IntoR, Kind, Sexp};
+use crate::r::{self, Held, IntoR, Sexp};
 use crate::runtime::runtime;
 use crate::slots;
 use crate::tasks::TaskList;
 
 /// The first call on a communicator is collective.
 fn pool(comm: Sexp) -> Result<Rc<Pool>> {
-    Ok(runtime()
-        .pools
-        .open(&slots::comm(comm)?, WaitKind::Blocked)?)
+    let comm = slots::comm(comm)?;
+    Ok(runtime().pools.open(&comm, WaitKind::Blocked)?)
 }
 
 /// The answer of this rank as the master of `comm`, or the default if it has given no command there.
@@ -28,17 +27,15 @@ fn ask<T: Default>(
     question: impl FnOnce(&Master) -> rmpi_transport::Result<T>,
 ) -> Result<T> {
     let pool = runtime().pools.find(&*slots::comm(comm)?);
-    Ok(pool
-        .as_deref()
-        .and_then(Pool::as_master)
-        .map(question)
-        .transpose()?
-        .unwrap_or_default())
+    let master = pool.as_deref().and_then(Pool::as_master);
+    Ok(master.map(question).transpose()?.unwrap_or_default())
 }
 
-fn command(kind: Sexp) -> Result<Command> {
-    Command::named(string(kind, "kind")?).ok_or_else(|| refusal("kind", "a kind of command", kind))
+fn command(kind: Sexp, name: &str) -> Result<Command> {
+    Command::named(string(kind, name)?).ok_or_else(|| refusal(name, "a kind of command", kind))
 }
+
+readers! { Command => command, }
 
 fn everyone(master: &Master) -> Vec<i32> {
     master.comm().other_ranks().collect()
@@ -61,10 +58,8 @@ fn collect_answers(master: &Master, answers: Sexp) -> Result<()> {
         }
     }
     for place in (0..answers.len()).filter(|&place| !has_answered[place]) {
-        answers.set_element(
-            place,
-            r::call(c"answer_of_the_dead", &[(place + 1).into_r()?])?,
-        );
+        let answer = r::call(c"answer_of_the_dead", &[(place + 1).into_r()?])?;
+        answers.set_element(place, answer);
     }
     Ok(())
 }
@@ -75,30 +70,31 @@ entry_points!(
     }
 
     /// Within a call. `ranks` of `NULL` means every worker.
-    fn rs_give_command(kind: Sexp, body: Sexp, ranks: Sexp, comm: Sexp) -> Result<()> {
-        let (pool, command) = (pool(comm)?, command(kind)?);
-        let ranks = if ranks.is_null() {
-            everyone(pool.master())
-        } else {
-            ints(ranks, "ranks")?
-        };
-        Ok(Outgoing::new(body)?.with_message(|body| pool.master().give(command, body, &ranks))?)
+    fn rs_give_command(
+        kind: Command,
+        body: Sexp,
+        ranks: Option<Vec<i32>>,
+        comm: Sexp,
+    ) -> Result<()> {
+        let pool = pool(comm)?;
+        let ranks = ranks.unwrap_or_else(|| everyone(pool.master()));
+        Ok(Outgoing::new(body)?.with_message(|body| pool.master().give(kind, body, &ranks))?)
     }
 
     /// A command to every worker, which each takes when it is free.
-    fn rs_offer_command(kind: Sexp, body: Sexp, comm: Sexp) -> Result<()> {
-        let (pool, command) = (pool(comm)?, command(kind)?);
+    fn rs_offer_command(kind: Command, body: Sexp, comm: Sexp) -> Result<()> {
+        let pool = pool(comm)?;
         let (master, body) = (pool.master(), Outgoing::new(body)?);
-        Ok(body.with_message(|body| master.offer(command, Some(body), &everyone(master)))?)
+        Ok(body.with_message(|body| master.offer(kind, Some(body), &everyone(master)))?)
     }
 
     /// One whole call of rank 0's: every worker's reply to a command.
-    fn rs_ask_all(kind: Sexp, body: Sexp, comm: Sexp) -> Result<Held> {
-        let (pool, command) = (pool(comm)?, command(kind)?);
+    fn rs_ask_all(kind: Command, body: Sexp, comm: Sexp) -> Result<Held> {
+        let pool = pool(comm)?;
         let (master, ranks) = (pool.master(), everyone(pool.master()));
-        let answers = Sexp::allocate(Kind::LIST, ranks.len())?.hold()?;
+        let answers = r::new_list(ranks.len())?;
         master.begin_call()?;
-        let given = Outgoing::new(body)?.with_message(|body| master.give(command, body, &ranks));
+        let given = Outgoing::new(body)?.with_message(|body| master.give(kind, body, &ranks));
         let outcome = given
             .map_err(Into::into)
             .and_then(|()| collect_answers(master, answers.get()));
@@ -112,26 +108,23 @@ entry_points!(
     fn rs_run_tasks(
         setup: Sexp,
         tasks: Sexp,
-        is_chunked: Sexp,
+        is_chunked: bool,
         observer: Sexp,
         retries: Sexp,
-        patience: Sexp,
-        awaits_readiness: Sexp,
+        patience: Option<Duration>,
+        awaits_readiness: bool,
         comm: Sexp,
     ) -> Result<Held> {
-        let (pool, is_chunked) = (pool(comm)?, flag(is_chunked, "is_chunked")?);
+        let pool = pool(comm)?;
         let chunks = 0..if is_chunked { tasks.len() } else { 0 };
         let plan = Plan {
             tasks: tasks.len(),
             chunk_sizes: chunks.map(|index| tasks.element(index).len()).collect(),
             retries: retries.number(0)?.unwrap_or(0.0) as usize,
-            patience: duration(patience)?,
-            awaits_readiness: flag(awaits_readiness, "awaits_readiness")?,
+            patience,
+            awaits_readiness,
         };
-        let (master, results) = (
-            pool.master(),
-            Sexp::allocate(Kind::LIST, tasks.len())?.hold()?,
-        );
+        let (master, results) = (pool.master(), r::new_list(tasks.len())?);
         let mut list = TaskList {
             master,
             setup,
@@ -145,10 +138,9 @@ entry_points!(
     }
 
     /// `list(rank, answer)`, or `NULL` if none is due or comes within `patience` seconds.
-    fn rs_next_reply(patience: Sexp, comm: Sexp) -> Result<Option<(i32, Held)>> {
+    fn rs_next_reply(patience: Option<Duration>, comm: Sexp) -> Result<Option<(i32, Held)>> {
         let pool = pool(comm)?;
-        let deadline =
-            duration(patience)?.and_then(|patience| Instant::now().checked_add(patience));
+        let deadline = patience.and_then(|patience| Instant::now().checked_add(patience));
         loop {
             let (rank, answer) = match pool.master().next_news(deadline)? {
                 Some(News::Reply(_, answer)) => {
@@ -176,9 +168,8 @@ entry_points!(
     /// A list of `list(rank, text)`, or `NULL`.
     fn rs_take_failures(comm: Sexp) -> Result<Option<Held>> {
         let failures = ask(comm, Master::take_failures)?;
-        (!failures.is_empty())
-            .then(|| r::list_of(failures.into_iter().map(IntoR::into_r)))
-            .transpose()
+        let list = (!failures.is_empty()).then(|| r::list_of(failures, Ok));
+        list.transpose()
     }
 
     fn rs_dismiss(comm: Sexp) -> Result<()> {

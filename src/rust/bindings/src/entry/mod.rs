@@ -17,7 +17,19 @@ mod sharing;
 mod timeline;
 mod worker;
 
+use std::rc::Rc;
+
 use extendr_api::metadata::Metadata;
+use rmpi_transport::Comm;
+
+use crate::error::Result;
+use crate::r::Sexp;
+use crate::slots::{self, CommSlot};
+
+readers! {
+    Rc<Comm> => |number, _| slots::comm(number),
+    CommSlot<'_> => CommSlot::new,
+}
 
 pub fn get_entry_metadata() -> Metadata {
     let topics = [

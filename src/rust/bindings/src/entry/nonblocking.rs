@@ -27,10 +27,8 @@ entry_points!(
 
     fn rs_ibcast(x: Sexp, data_type: Sexp, rank: Sexp, comm: Sexp, request: Sexp) -> Result<()> {
         begin(comm, request, |comm| {
-            let (root, data_type) = (
-                slots::rank(comm, rank, "rank")?,
-                Type::new(data_type, "type")?,
-            );
+            let root = slots::rank(comm, rank, "rank")?;
+            let data_type = Type::new(data_type, "type")?;
             if data_type == Type::STRING {
                 return Err(Error::argument(
                     "`type` 3 cannot be broadcast without blocking; use type 4 and charToRaw()",
@@ -57,16 +55,12 @@ entry_points!(
             let (data, operation) = operands(x, data_type, op)?;
             let length = x.len() * (1 + usize::from(operation.is_ranked()));
             if (rdata.kind(), rdata.len()) != (x.kind(), length) {
-                return Err(refusal(
-                    "rdata",
-                    &format!("a vector of the type of `x` and of length {length}"),
-                    rdata,
-                ));
+                let expected = format!("a vector of the type of `x` and of length {length}");
+                return Err(refusal("rdata", &expected, rdata));
             }
-            let data_type = if x.kind() == Kind::DOUBLE {
-                Type::DOUBLE
-            } else {
-                Type::INTEGER
+            let data_type = match x.kind() {
+                Kind::DOUBLE => Type::DOUBLE,
+                _ => Type::INTEGER,
             };
             let target = Target::numbers_in_place(rdata, data_type, "rdata")?;
             Ok(iallreduce(comm, data.buffer(), target.buffer(), operation)?)

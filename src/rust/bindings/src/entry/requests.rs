@@ -5,84 +5,76 @@ use std::ops::Range;
 use rmpi_mpi::Status;
 use rmpi_transport::{Peer, Wait};
 
-use crate::arguments::flag;
 use crate::error::Result;
 use crate::r::Sexp;
-use crate::runtime::runtime;
+use crate::runtime::{runtime, Pending};
+use crate::table::Table;
+
+fn requests() -> &'static Table<Pending> {
+    &runtime().requests
+}
+
+fn statuses() -> &'static Table<Status> {
+    &runtime().statuses
+}
+
+fn empty_status() -> Status {
+    Status::empty(runtime().mpi().library())
+}
 
 fn active(slots: Range<usize>) -> Result<Vec<usize>> {
     if !runtime().mpi().is_running() {
         runtime().transport.world()?;
     }
-    Ok(slots
-        .filter(|&slot| runtime().requests.with(slot, |_| ()).is_some())
-        .collect())
+    let is_active = |&slot: &usize| requests().with(slot, |_| ()).is_some();
+    Ok(slots.filter(is_active).collect())
 }
 
 /// The status of a request that has finished, whose slot is then idle. An idle slot has finished.
 fn finish(slot: usize) -> rmpi_transport::Result<Option<Status>> {
-    let outcome = runtime()
-        .requests
-        .with(slot, |pending| pending.request.test());
+    let outcome = requests().with(slot, |pending| pending.request.test());
     if !matches!(outcome, Some(Ok(None))) {
-        runtime().requests.put(slot, None);
+        requests().put(slot, None);
     }
-    Ok(outcome.unwrap_or_else(|| Ok(Some(Status::empty(runtime().mpi().library()))))?)
+    Ok(outcome.unwrap_or_else(|| Ok(Some(empty_status())))?)
 }
 
 /// Polls once, or until `poll` gives a value. Any one of `slots` could end the wait.
 fn attempt<T>(
-    blocks: Sexp,
+    blocks: bool,
     slots: &[usize],
     mut poll: impl FnMut() -> rmpi_transport::Result<Option<T>>,
 ) -> Result<Option<T>> {
-    if !flag(blocks, "blocks")? {
+    if !blocks {
         return Ok(poll()?);
     }
-    let mut awaited = slots.iter().filter_map(|&slot| {
-        runtime()
-            .requests
-            .with(slot, |pending| (pending.comm.clone(), pending.peer))
-    });
+    let source = |&slot: &usize| requests().with(slot, |own| (own.comm.clone(), own.peer));
+    let mut awaited = slots.iter().filter_map(source);
     let Some((comm, peer)) = awaited.next() else {
         return Ok(poll()?);
     };
     let is_one_peer = awaited.all(|other| std::rc::Rc::ptr_eq(&comm, &other.0) && peer == other.1);
-    let wait = Wait::new(
-        "a request with",
-        &comm,
-        if is_one_peer { peer } else { Peer::Any },
-    );
-    Ok(Some(wait.until(poll)?))
+    let peer = if is_one_peer { peer } else { Peer::Any };
+    Ok(Some(Wait::new("a request with", &comm, peer).until(poll)?))
 }
 
 entry_points!(
     /// Whether the request has finished.
-    fn rs_finish_one(request: Sexp, status: Sexp, blocks: Sexp) -> Result<bool> {
-        let (slot, status) = (
-            runtime().requests.slot(request, "request")?,
-            runtime().statuses.slot(status, "status")?,
-        );
+    fn rs_finish_one(request: Sexp, status: Sexp, blocks: bool) -> Result<bool> {
+        let slot = requests().slot(request, "request")?;
+        let status = statuses().slot(status, "status")?;
         let finished = attempt(blocks, &active(slot..slot + 1)?, || finish(slot))?;
-        Ok(finished
-            .map(|finished| runtime().statuses.put(status, Some(finished)))
-            .is_some())
+        let stored = finished.map(|finished| statuses().put(status, Some(finished)));
+        Ok(stored.is_some())
     }
 
     /// Whether all have finished. A test that says no leaves every request as it is.
-    fn rs_finish_all(count: Sexp, blocks: Sexp) -> Result<bool> {
-        let slots = 0..runtime()
-            .requests
-            .count(count)
-            .and(runtime().statuses.count(count))?;
+    fn rs_finish_all(count: Sexp, blocks: bool) -> Result<bool> {
+        let slots = 0..requests().count(count).and(statuses().count(count))?;
         let mut pending = active(slots.clone())?;
         while let Some(&slot) = pending.last() {
-            let is_finished = || {
-                runtime()
-                    .requests
-                    .with(slot, |pending| pending.request.is_finished())
-                    != Some(false)
-            };
+            let is_finished =
+                || requests().with(slot, |own| own.request.is_finished()) != Some(false);
             if attempt(blocks, &[slot], || Ok(is_finished().then_some(())))?.is_none() {
                 return Ok(false);
             }
@@ -91,7 +83,7 @@ entry_points!(
         let mut outcome = Ok(true);
         for slot in slots {
             match finish(slot) {
-                Ok(status) => drop(runtime().statuses.put(slot, status)),
+                Ok(status) => drop(statuses().put(slot, status)),
                 Err(error) => outcome = Err(error.into()),
             }
         }
@@ -100,29 +92,24 @@ entry_points!(
 
     /// The slots that finished, with their statuses from slot `status` on, or just one if that is
     /// given. `NULL` if all are idle.
-    fn rs_finish_some(count: Sexp, status: Sexp, blocks: Sexp) -> Result<Option<Vec<i32>>> {
-        let slots = active(0..runtime().requests.count(count)?)?;
+    fn rs_finish_some(count: Sexp, status: Sexp, blocks: bool) -> Result<Option<Vec<i32>>> {
+        let slots = active(0..requests().count(count)?)?;
         let (first_status, most) = match status.is_null() {
-            true => (0, runtime().statuses.count(count)?),
-            false => (runtime().statuses.slot(status, "status")?, 1),
+            true => (0, statuses().count(count)?),
+            false => (statuses().slot(status, "status")?, 1),
         };
         if slots.is_empty() {
-            runtime()
-                .statuses
-                .put(first_status, Some(Status::empty(runtime().mpi().library())));
+            statuses().put(first_status, Some(empty_status()));
             return Ok(None);
         }
         let finished = attempt(blocks, &slots, || {
             let mut finished = Vec::new();
             for &slot in &slots {
-                if let Some(status) = if finished.len() < most {
-                    finish(slot)?
-                } else {
-                    None
-                } {
-                    runtime()
-                        .statuses
-                        .put(first_status + finished.len(), Some(status));
+                if finished.len() == most {
+                    break;
+                }
+                if let Some(status) = finish(slot)? {
+                    statuses().put(first_status + finished.len(), Some(status));
                     finished.push(slot as i32);
                 }
             }
@@ -132,11 +119,9 @@ entry_points!(
     }
 
     fn rs_cancel(request: Sexp) -> Result<()> {
-        let slot = runtime().requests.slot(request, "request")?;
+        let slot = requests().slot(request, "request")?;
         active(slot..slot + 1)?;
-        Ok(runtime()
-            .requests
-            .with(slot, |pending| pending.request.cancel())
-            .unwrap_or(Ok(()))?)
+        let outcome = requests().with(slot, |pending| pending.request.cancel());
+        Ok(outcome.unwrap_or(Ok(()))?)
     }
 );

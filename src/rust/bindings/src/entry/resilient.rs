@@ -4,7 +4,8 @@ use std::ffi::{c_char, c_int, c_void};
 use std::rc::Rc;
 
 use rmpi_mpi::{ulfm, Bytes};
-use rmpi_recovery::{joined, rabit, Combine, Number, Participant, Recovery, Reduction, State};
+use rmpi_recovery::rabit::{self, Host};
+use rmpi_recovery::{joined, Combine, Number, Participant, Recovery, Reduction, State};
 
 use crate::arguments::{self, refusal};
 use crate::codec;
@@ -27,7 +28,7 @@ extern "C" {
 
 struct ThisProcess;
 
-impl rabit::Host for ThisProcess {
+impl Host for ThisProcess {
     fn recovery() -> &'static Recovery {
         &runtime().recovery
     }
@@ -39,15 +40,14 @@ fn start() -> rmpi_transport::Result<()> {
 }
 
 extern "C" fn rabit_init(_: c_int, _: *mut *mut c_char) {
-    rabit::or_end(&runtime().recovery, "RabitInit", start());
+    ThisProcess::or_end("RabitInit", start());
 }
 
 /// Runs a call of the job's, and then raises its warnings in R.
 fn call<T>(body: impl FnOnce(&mut Participant) -> Result<T>) -> Result<T> {
     start()?;
-    let (value, warnings) = runtime()
-        .recovery
-        .with_participant(|own| Result::Ok((body(own)?, own.take_warnings())))?;
+    let with_warnings = |own: &mut Participant| Result::Ok((body(own)?, own.take_warnings()));
+    let (value, warnings) = runtime().recovery.with_participant(with_warnings)?;
     for warning in warnings {
         r::call(c"warn_of_checkpoint", &[warning.into_r()?])?;
     }
@@ -63,12 +63,10 @@ fn encoded(object: Sexp) -> Result<Bytes> {
 }
 
 fn decoded(bytes: &[u8]) -> Result<Held> {
-    if bytes.is_empty() {
-        Sexp::null()
-    } else {
-        codec::decode(bytes, &[])?
+    match bytes {
+        [] => Sexp::null().hold(),
+        _ => codec::decode(bytes, &[])?.hold(),
     }
-    .hold()
 }
 
 fn lend(vector: Sexp) -> Result<Bytes> {
@@ -77,15 +75,17 @@ fn lend(vector: Sexp) -> Result<Bytes> {
     Ok(unsafe { Bytes::lent(vector.memory()?, held) })
 }
 
-fn combine_of(op: Sexp) -> Result<Combine> {
-    match arguments::string(op, "op")? {
+fn combine(op: Sexp, name: &str) -> Result<Combine> {
+    match arguments::string(op, name)? {
         b"sum" => Ok(Combine::Sum),
         b"max" => Ok(Combine::Max),
         b"min" => Ok(Combine::Min),
         b"or" | b"bor" | b"bitor" => Ok(Combine::Or),
-        _ => Err(refusal("op", r#""sum", "max", "min" or "bitor""#, op)),
+        _ => Err(refusal(name, r#""sum", "max", "min" or "bitor""#, op)),
     }
 }
+
+readers! { Combine => combine, }
 
 /// The result is of this kind: logical values add up to integers.
 fn result_kind(number: Number, combine: Combine) -> Kind {
@@ -106,10 +106,8 @@ fn vector_of(kind: Kind, bytes: &[u8]) -> Result<Held> {
 entry_points!(
     /// Offers the C interface. Under `--survive` it joins the job. `TRUE` if workers may then die.
     fn rs_resilient_attach() -> Result<bool> {
-        for (name, function) in rabit::functions::<ThisProcess>()
-            .into_iter()
-            .chain([(c"RabitInit", rabit_init as _)])
-        {
+        let functions = rabit::functions::<ThisProcess>().into_iter();
+        for (name, function) in functions.chain([(c"RabitInit", rabit_init as _)]) {
             // SAFETY: both names are C strings, and the function lasts as long as the package.
             r::catch_jump(|| unsafe {
                 R_RegisterCCallable(c"Rmpi.rs".as_ptr(), name.as_ptr(), function)
@@ -118,9 +116,8 @@ entry_points!(
         if runtime().recovery.replaces_ranks {
             start()?;
         }
-        Ok(runtime()
-            .recovery
-            .survive_workers(|| runtime().pools.has_lost_master())?)
+        let has_lost_master = || runtime().pools.has_lost_master();
+        Ok(runtime().recovery.survive_workers(has_lost_master)?)
     }
 
     fn rs_require_fault_tolerance() -> Result<()> {
@@ -137,10 +134,8 @@ entry_points!(
     }
 
     fn rs_checkpoint_version() -> Result<usize> {
-        runtime()
-            .recovery
-            .identity()
-            .map_or(Ok(0), |_| call(|own| Ok(own.version() as usize)))
+        let identity = runtime().recovery.identity();
+        identity.map_or(Ok(0), |_| call(|own| Ok(own.version() as usize)))
     }
 
     /// Differs after any collective call.
@@ -150,24 +145,22 @@ entry_points!(
 
     fn rs_checkpoint_load() -> Result<Sexp> {
         let found = call(|own| Ok(own.load()?))?;
-        let read = |bytes: &Bytes| {
-            decoded(bytes).map_err(|error| match error {
-                Error::Condition { message, .. } => Error::new(
-                    "checkpoint",
-                    format!(
-                        "version {} holds no R object; C code may have written it: {message}",
-                        found.version
-                    ),
+        let version = found.version as usize;
+        let read = |bytes: &Bytes| match decoded(bytes) {
+            Err(Error::Condition { message, .. }) => Err(Error::new(
+                "checkpoint",
+                format!(
+                    "version {version} holds no R object; C code may have written it: {message}"
                 ),
-                jump => jump,
-            })
+            )),
+            outcome => outcome,
         };
-        r::named_list(&[
-            ("version", (found.version as usize).into_held()?),
-            ("global", read(&found.global)?),
-            ("local", read(&found.local)?),
-            ("seed", read(&found.seed)?),
-        ])
+        r::named_list! {
+            "version": version,
+            "global": read(&found.global)?,
+            "local": read(&found.local)?,
+            "seed": read(&found.seed)?,
+        }
     }
 
     fn rs_checkpoint(global: Sexp, local: Sexp, seed: Sexp) -> Result<usize> {
@@ -193,54 +186,46 @@ entry_points!(
     }
 
     /// `shape` and `seed` are for a replay that does not prepare `x`.
-    fn rs_resilient_allreduce(x: Sexp, op: Sexp, shape: Sexp, seed: Sexp) -> Result<Held> {
-        let combine = combine_of(op)?;
-        let number = NUMBERS
-            .iter()
-            .find(|pair| pair.0 == x.kind())
-            .map(|pair| pair.1);
-        let number = number.ok_or_else(|| refusal("x", "a numeric or logical vector", x))?;
+    fn rs_resilient_allreduce(x: Sexp, op: Combine, shape: Sexp, seed: Sexp) -> Result<Held> {
+        let known = NUMBERS.into_iter().find(|pair| pair.0 == x.kind());
+        let (_, number) = known.ok_or_else(|| refusal("x", "a numeric or logical vector", x))?;
         let share = Reduction {
             number,
             data: lend(x)?,
             shape: encoded(shape)?,
             seed: encoded(seed)?,
         };
-        let (kind, mut filled) = (result_kind(number, combine), None);
+        let (kind, mut filled) = (result_kind(number, op), None);
         let mut allocate = |bytes| Ok(lend(filled.insert(new_vector(kind, bytes)?).get())?);
-        let reduced = call(|own| Ok(own.allreduce(combine, Some(share), &mut allocate)?))?;
+        let reduced = call(|own| Ok(own.allreduce(op, Some(share), &mut allocate)?))?;
         let result = filled.map_or_else(|| vector_of(kind, &reduced.data), Ok)?;
         result.get().copy_attributes(x)?;
         Ok(result)
     }
 
-    fn rs_replay_allreduce(op: Sexp) -> Result<Sexp> {
-        let combine = combine_of(op)?;
+    fn rs_replay_allreduce(op: Combine) -> Result<Sexp> {
         let reduced =
-            call(|own| Ok(own.allreduce(combine, None, &mut |bytes| Ok(Bytes::zeros(bytes)?))?))?;
-        r::named_list(&[
-            (
-                "values",
-                vector_of(result_kind(reduced.number, combine), &reduced.data)?,
-            ),
-            ("shape", decoded(&reduced.shape)?),
-            ("seed", decoded(&reduced.seed)?),
-        ])
+            call(|own| Ok(own.allreduce(op, None, &mut |bytes| Ok(Bytes::zeros(bytes)?))?))?;
+        r::named_list! {
+            "values": vector_of(result_kind(reduced.number, op), &reduced.data)?,
+            "shape": decoded(&reduced.shape)?,
+            "seed": decoded(&reduced.seed)?,
+        }
     }
 
     /// `obj` counts only if `is_source`: on the root, outside a replay.
-    fn rs_resilient_broadcast(obj: Sexp, root: Sexp, is_source: Sexp) -> Result<Held> {
-        let (data, root) = (encoded(obj)?, arguments::int(root, "rank")? as usize);
-        let result = call(|own| Ok(own.broadcast(&data, root, None)?))?;
-        if arguments::flag(is_source, "is_source")? {
+    fn rs_resilient_broadcast(obj: Sexp, rank: i32, is_source: bool) -> Result<Held> {
+        let data = encoded(obj)?;
+        let result = call(|own| Ok(own.broadcast(&data, rank as usize, None)?))?;
+        if is_source {
             obj.hold()
         } else {
             decoded(&result)
         }
     }
 
-    fn rs_print_line(line: Sexp) -> Result<()> {
-        rmpi_recovery::print_line(arguments::string(line, "text")?);
+    fn rs_print_line(text: &[u8]) -> Result<()> {
+        rmpi_recovery::print_line(text);
         Ok(())
     }
 );

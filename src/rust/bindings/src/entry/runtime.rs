@@ -3,17 +3,13 @@
 use rmpi_mpi::{Launcher, Phase};
 
 use crate::error::Result;
-use crate::r::{self, in_place, IntoR, Sexp};
-use crate::runtime::{runtime, Runtime};
+use crate::r::{self, in_place, Sexp};
+use crate::runtime::runtime;
 use crate::{arguments, slots};
 
 fn table_sizes() -> [&'static std::cell::Cell<usize>; 3] {
-    let runtime = runtime();
-    [
-        &runtime.comms.size,
-        &runtime.statuses.size,
-        &runtime.requests.size,
-    ]
+    let all = runtime();
+    [&all.comms.size, &all.statuses.size, &all.requests.size]
 }
 
 entry_points!(
@@ -25,41 +21,30 @@ entry_points!(
     fn rs_library() -> Result<Sexp> {
         let library = runtime().mpi().load()?;
         let mpiexec = library.mpiexec();
-        r::named_list(&[
-            ("path", library.path.as_os_str().into_held()?),
-            ("vendor", library.vendor[..].into_held()?),
-            ("version", library.version[..].into_held()?),
-            ("abi", library.abi.name().into_held()?),
-            (
-                "mpiexec",
-                mpiexec.as_ref().map(|path| path.as_os_str()).into_held()?,
-            ),
-            ("can.spawn", library.can_spawn().into_held()?),
-            ("description", library.description[..].into_held()?),
-        ])
+        r::named_list! {
+            "path": library.path.as_os_str(),
+            "vendor": &library.vendor[..],
+            "version": &library.version[..],
+            "abi": library.abi.name(),
+            "mpiexec": mpiexec.as_ref().map(|path| path.as_os_str()),
+            "can.spawn": library.can_spawn(),
+            "description": &library.description[..],
+        }
     }
 
     /// Any source, any tag, the null process, undefined.
     fn rs_constants() -> Result<Vec<i32>> {
-        let constants = &runtime().mpi().load()?.constants;
-        Ok(vec![
-            constants.any_source,
-            constants.any_tag,
-            constants.proc_null,
-            constants.undefined,
-        ])
+        let own = &runtime().mpi().load()?.constants;
+        Ok([own.any_source, own.any_tag, own.proc_null, own.undefined].into())
     }
 
     fn rs_launcher() -> Result<Option<Sexp>> {
         let describe = |launcher: &Launcher| {
-            r::named_list(&[
-                ("name", launcher.kind.describe().into_held()?),
-                ("has_company", launcher.has_company().into_held()?),
-                (
-                    "is_spawn",
-                    (launcher.is_spawn && !runtime().recovery.replaces_ranks).into_held()?,
-                ),
-            ])
+            r::named_list! {
+                "name": launcher.kind.describe(),
+                "has_company": launcher.has_company(),
+                "is_spawn": launcher.is_spawn && !runtime().recovery.replaces_ranks,
+            }
         };
         runtime().mpi().launcher().map(describe).transpose()
     }
@@ -75,11 +60,7 @@ entry_points!(
 
     /// `NULL` until MPI has started.
     fn rs_world_rank() -> Result<Option<i32>> {
-        let Runtime {
-            recovery,
-            transport,
-            ..
-        } = runtime();
+        let (recovery, transport) = (&runtime().recovery, runtime().transport);
         let lasting = recovery.identity().filter(|_| recovery.replaces_ranks);
         let own = transport.started_world().map(|world| world.rank());
         Ok(lasting.map(|(rank, _)| rank as i32).or(own))
@@ -121,10 +102,10 @@ entry_points!(
     }
 
     /// `table` counts from 1, in the same order.
-    fn rs_grow_table(table: Sexp, newmaxsize: Sexp) -> Result<bool> {
+    fn rs_grow_table(table: i32, newmaxsize: Sexp) -> Result<bool> {
         let size = usize::try_from(arguments::int(newmaxsize, "newmaxsize")?)
             .map_err(|_| arguments::refusal("newmaxsize", "a number of slots", newmaxsize))?;
-        let own = table_sizes()[arguments::int(table, "table")? as usize - 1];
+        let own = table_sizes()[table as usize - 1];
         Ok(own.replace(own.get().max(size)) < size)
     }
 

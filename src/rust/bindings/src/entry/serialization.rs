@@ -1,9 +1,10 @@
 //! The object format without MPI, for files, tests and benchmarks.
 
 use crate::codec::{self, Block};
+use crate::device_values::doubles;
 use crate::error::{Error, Result};
 use crate::objects::with_stream;
-use crate::r::{named_list, Kind, Sexp};
+use crate::r::{self, Kind, Sexp};
 
 entry_points!(
     /// The stream that `mpi.send.Robj` sends.
@@ -16,25 +17,13 @@ entry_points!(
     fn rs_encode_pieces(object: Sexp, meanwhile: Sexp) -> Result<Sexp> {
         let encoded = codec::encode(object)?;
         if !meanwhile.is_null() {
-            let no_arguments = Sexp::allocate(Kind::LIST, 0)?.hold()?;
-            crate::r::call(c"do.call", &[meanwhile, no_arguments.get()])?;
+            r::call(c"do.call", &[meanwhile, r::new_list(0)?.get()])?;
         }
-        let blocks = Sexp::allocate(Kind::LIST, encoded.blocks().len())?.hold()?;
-        let mut offsets = Vec::new();
-        for (index, block) in encoded.blocks().iter().enumerate() {
-            blocks
-                .get()
-                .set_element(index, Sexp::from_bytes(block.kind, bytes_of(block))?);
-            offsets.extend((block.at as f64).to_ne_bytes());
+        r::named_list! {
+            "skeleton": Sexp::from_bytes(Kind::RAW, encoded.skeleton())?,
+            "at": Vec::from_iter(encoded.blocks().iter().map(|block| block.at as f64)),
+            "blocks": r::list_of(encoded.blocks(), copy_of)?,
         }
-        named_list(&[
-            (
-                "skeleton",
-                Sexp::from_bytes(Kind::RAW, encoded.skeleton())?.hold()?,
-            ),
-            ("at", Sexp::from_bytes(Kind::DOUBLE, &offsets)?.hold()?),
-            ("blocks", blocks),
-        ])
     }
 
     /// The bytes that encoding copies, and the bytes that it borrows.
@@ -50,10 +39,8 @@ entry_points!(
 
     /// The CRC-32, as four bytes with the lowest first.
     fn rs_checksum(bytes: Sexp) -> Result<Sexp> {
-        Sexp::from_bytes(
-            Kind::RAW,
-            &rmpi_recovery::checksum(raw_bytes(bytes)?).to_le_bytes(),
-        )
+        let checksum = rmpi_recovery::checksum(raw_bytes(bytes)?);
+        Sexp::from_bytes(Kind::RAW, &checksum.to_le_bytes())
     }
 
     /// Reads what `rs_encode_pieces` returned. The blocks become part of the result.
@@ -63,14 +50,8 @@ entry_points!(
                 "'at' must give an offset for each of 'blocks'",
             ));
         }
-        let offsets = at
-            .bytes()?
-            .chunks_exact(8)
-            .filter_map(|bytes| bytes.try_into().ok());
-        let placed: Vec<_> = offsets
-            .enumerate()
-            .map(|(index, bytes)| (f64::from_ne_bytes(bytes) as usize, blocks.element(index)))
-            .collect();
+        let offsets = doubles(at)?.iter().map(|&at| at as usize);
+        let placed = Vec::from_iter(offsets.zip((0..at.len()).map(|index| blocks.element(index))));
         codec::decode(raw_bytes(skeleton)?, &placed)
     }
 
@@ -79,7 +60,7 @@ entry_points!(
         let encoded = codec::encode(object)?;
         let (mut held, mut placed) = (Vec::new(), Vec::new());
         for block in encoded.blocks() {
-            let vector = Sexp::from_bytes(block.kind, bytes_of(block))?;
+            let vector = copy_of(block)?;
             held.push(vector.hold()?);
             placed.push((block.at, vector));
         }
@@ -94,7 +75,7 @@ fn raw_bytes<'a>(vector: Sexp) -> Result<&'a [u8]> {
     }
 }
 
-fn bytes_of(block: &Block) -> &[u8] {
+fn copy_of(block: &Block) -> Result<Sexp> {
     // SAFETY: the `Encoded` that owns the block keeps its vector alive.
-    unsafe { &*block.bytes }
+    Sexp::from_bytes(block.kind, unsafe { &*block.bytes })
 }

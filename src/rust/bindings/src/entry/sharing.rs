@@ -1,11 +1,10 @@
 //! The steps of `mpi.share()`. A rank fills at most one segment at a time.
 
-use std::ffi::OsStr;
+use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 
 use rmpi_transport::{collective, Segment};
 
-use crate::arguments::c_strings;
 use crate::error::{Error, Result};
 use crate::r::{mapped, IntoR, Sexp};
 use crate::runtime::runtime;
@@ -32,11 +31,8 @@ entry_points!(
 
     /// Copies rank 0's segment to those of the other ranks.
     fn rs_broadcast_segment(comm: Sexp) -> Result<()> {
-        let segment = runtime()
-            .kept
-            .segment
-            .take()
-            .ok_or_else(|| Error::comm("there is no shared memory to fill"))?;
+        let segment = runtime().kept.segment.take();
+        let segment = segment.ok_or_else(|| Error::comm("there is no shared memory to fill"))?;
         collective::broadcast(&*slots::comm(comm)?, segment.buffer(), 0)?;
         runtime().kept.segment.replace(Some(segment));
         Ok(())
@@ -47,13 +43,13 @@ entry_points!(
         Ok(())
     }
 
-    fn rs_map_segment(name: Sexp, sample: Sexp, length: Sexp, attributes: Sexp) -> Result<Sexp> {
-        mapped::vector(
-            &c_strings(name, "name")?[0],
-            sample.kind(),
-            size(sample, length)?.0,
-            attributes,
-        )
+    fn rs_map_segment(
+        name: Vec<CString>,
+        like: Sexp,
+        length: Sexp,
+        attributes: Sexp,
+    ) -> Result<Sexp> {
+        mapped::vector(&name[0], like.kind(), size(like, length)?.0, attributes)
     }
 
     /// Whatever method `length()` may have for it.

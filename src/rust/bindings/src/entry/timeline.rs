@@ -3,7 +3,7 @@
 use rmpi_transport::trace::{self, Event, Trace};
 
 use crate::error::Result;
-use crate::r::{Held, Kind, Sexp};
+use crate::r::Sexp;
 use crate::runtime::runtime;
 
 fn recorder() -> &'static Trace {
@@ -11,26 +11,9 @@ fn recorder() -> &'static Trace {
 }
 
 /// Five numbers for each event. A subject of -1 is none.
-fn numbers(events: &[Event]) -> Result<Held> {
-    let fields = |event: &Event| {
-        [
-            f64::from(event.kind as u8),
-            event.start,
-            event.end,
-            event.subject as f64,
-            event.bytes as f64,
-        ]
-    };
-    let numbers = Sexp::allocate(Kind::DOUBLE, 5 * events.len())?.hold()?;
-    for (place, number) in numbers
-        .get()
-        .bytes_mut()?
-        .chunks_exact_mut(8)
-        .zip(events.iter().flat_map(fields))
-    {
-        place.copy_from_slice(&number.to_ne_bytes());
-    }
-    Ok(numbers)
+fn numbers(event: &Event) -> [f64; 5] {
+    let (kind, subject) = (f64::from(event.kind as u8), event.subject as f64);
+    [kind, event.start, event.end, subject, event.bytes as f64]
 }
 
 entry_points!(
@@ -40,18 +23,15 @@ entry_points!(
     }
 
     /// `list(events, how many more were dropped)`.
-    fn rs_trace_stop() -> Result<(Held, usize)> {
+    fn rs_trace_stop() -> Result<(Vec<f64>, usize)> {
         let record = recorder().switch(false);
-        Ok((numbers(&record.events)?, record.dropped))
+        let events = record.events.iter().flat_map(numbers).collect();
+        Ok((events, record.dropped))
     }
 
     /// An empty `number` ends the last task.
     fn rs_trace_task(number: Sexp) -> Result<()> {
-        let number = if number.len() == 1 {
-            number.number(0)?
-        } else {
-            None
-        };
+        let number = number.lone_number()?;
         recorder().turn_to(number.map(|number| (trace::Kind::Task, number as i64)));
         Ok(())
     }

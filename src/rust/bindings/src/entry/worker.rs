@@ -1,11 +1,10 @@
 //! A worker's side of its master's commands.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rmpi_pool::{Pool, Worker};
 use rmpi_transport::WaitKind;
 
-use crate::arguments::{duration, flag, text};
 use crate::error::{Error, Result};
 use crate::objects::{receive, Outgoing};
 use crate::r::{Held, Sexp};
@@ -34,10 +33,8 @@ entry_points!(
     /// `list(kind, body)`. `NULL` means: stop serving.
     fn rs_next_command(rank: Sexp, comm: Sexp) -> Result<Option<(&'static str, Option<Held>)>> {
         let comm = slots::comm(comm)?;
-        let (master, pool) = (
-            slots::rank(&comm, rank, "rank")?,
-            runtime().pools.open(&comm, WaitKind::Idle)?,
-        );
+        let master = slots::rank(&comm, rank, "rank")?;
+        let pool = runtime().pools.open(&comm, WaitKind::Idle)?;
         while let Some((command, incoming)) = pool.worker().next_command(master)? {
             polled_events::install(&runtime().kept);
             let has_body = incoming.header().body_bytes() > 0;
@@ -51,9 +48,8 @@ entry_points!(
 
     fn rs_end_command(comm: Sexp) -> Result<()> {
         let pool = runtime().pools.find(&*slots::comm(comm)?);
-        pool.as_deref()
-            .and_then(Pool::as_worker)
-            .map(Worker::end_command);
+        let worker = pool.as_deref().and_then(Pool::as_worker);
+        worker.map(Worker::end_command);
         Ok(())
     }
 
@@ -66,12 +62,8 @@ entry_points!(
         })
     }
 
-    fn rs_report_failure(message: Sexp, is_in_reply: Sexp, comm: Sexp) -> Result<()> {
-        let (text, is_in_reply) = (text(message, "message")?, flag(is_in_reply, "is_in_reply")?);
-        with_worker(
-            comm,
-            |worker| Ok(worker.report_failure(&text, is_in_reply)?),
-        )
+    fn rs_report_failure(message: String, is_in_reply: bool, comm: Sexp) -> Result<()> {
+        with_worker(comm, |own| Ok(own.report_failure(&message, is_in_reply)?))
     }
 
     /// 0 when no more of the batch is to be run.
@@ -80,8 +72,8 @@ entry_points!(
     }
 
     /// Has `stop_late_task()` called once, after `seconds`.
-    fn rs_set_alarm(seconds: Sexp) -> Result<()> {
-        let alarm = duration(seconds)?.and_then(|after| Instant::now().checked_add(after));
+    fn rs_set_alarm(seconds: Option<Duration>) -> Result<()> {
+        let alarm = seconds.and_then(|after| Instant::now().checked_add(after));
         runtime().kept.alarm.set(alarm);
         Ok(())
     }

@@ -67,13 +67,26 @@ impl IntoR for usize {
     }
 }
 
+fn numbers<const WIDTH: usize>(
+    kind: Kind,
+    each: impl ExactSizeIterator<Item = [u8; WIDTH]>,
+) -> Result<Sexp> {
+    let vector = Sexp::allocate(kind, each.len())?;
+    for (place, bytes) in vector.bytes_mut()?.as_chunks_mut().0.iter_mut().zip(each) {
+        *place = bytes;
+    }
+    Ok(vector)
+}
+
 impl IntoR for Vec<i32> {
     fn into_r(self) -> Result<Sexp> {
-        let vector = Sexp::allocate(Kind::INTEGER, self.len())?;
-        for (place, value) in vector.bytes_mut()?.chunks_exact_mut(4).zip(self) {
-            place.copy_from_slice(&value.to_ne_bytes());
-        }
-        Ok(vector)
+        numbers(Kind::INTEGER, self.into_iter().map(i32::to_ne_bytes))
+    }
+}
+
+impl IntoR for Vec<f64> {
+    fn into_r(self) -> Result<Sexp> {
+        numbers(Kind::DOUBLE, self.into_iter().map(f64::to_ne_bytes))
     }
 }
 
@@ -112,25 +125,40 @@ impl IntoR for &std::ffi::OsStr {
 /// A list of two. Neither may be an unprotected `Sexp`.
 impl<A: IntoR, B: IntoR> IntoR for (A, B) {
     fn into_r(self) -> Result<Sexp> {
-        let list = Sexp::allocate(Kind::LIST, 2)?.hold()?;
+        let list = new_list(2)?;
         list.get().set_element(0, self.0.into_r()?);
         list.get().set_element(1, self.1.into_r()?);
         list.into_r()
     }
 }
 
+pub fn new_list(length: usize) -> Result<Held> {
+    Sexp::allocate(Kind::LIST, length)?.hold()
+}
+
 /// Each item is put in its place before the next is made, so it may be unprotected.
-pub fn list_of(items: impl ExactSizeIterator<Item = Result<Sexp>>) -> Result<Held> {
-    let list = Sexp::allocate(Kind::LIST, items.len())?.hold()?;
+pub fn list_of<T, U: IntoR>(
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+    make: impl Fn(T) -> Result<U>,
+) -> Result<Held> {
+    let items = items.into_iter();
+    let list = new_list(items.len())?;
     for (index, item) in items.enumerate() {
-        list.get().set_element(index, item?);
+        list.get().set_element(index, make(item)?.into_r()?);
     }
     Ok(list)
 }
 
-/// A named list, from values that are protected.
-pub fn named_list(fields: &[(&str, Held)]) -> Result<Sexp> {
-    let list = Sexp::allocate(Kind::LIST, fields.len())?.hold()?;
+/// A named list, as in `named_list! { "size": 2, "name": "two" }`.
+macro_rules! named_list {
+    ($($name:literal: $value:expr),+ $(,)?) => {
+        $crate::r::with_names(&[$(($name, $crate::r::IntoR::into_held($value)?)),+])
+    };
+}
+pub(crate) use named_list;
+
+pub fn with_names(fields: &[(&str, Held)]) -> Result<Sexp> {
+    let list = new_list(fields.len())?;
     let names = Sexp::allocate(Kind::STRING, fields.len())?.hold()?;
     for (index, (name, value)) in fields.iter().enumerate() {
         list.get().set_element(index, value.get());

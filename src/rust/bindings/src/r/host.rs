@@ -31,11 +31,7 @@ fn time_limit() -> rmpi_transport::Result<Option<Duration>> {
     if option.is_null() {
         return Ok(None);
     }
-    match if option.len() == 1 {
-        option.number(0)?
-    } else {
-        None
-    } {
+    match option.lone_number()? {
         Some(seconds) if seconds > 0.0 => Ok(Duration::try_from_secs_f64(seconds).ok()),
         _ => Err(rmpi_transport::Error::argument(
             "option `mpi.timeout` must be NULL or a positive number of seconds",

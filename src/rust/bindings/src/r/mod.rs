@@ -8,7 +8,7 @@ mod protect;
 mod sexp;
 pub mod sys;
 
-pub use convert::{list_of, named_list, IntoR};
+pub(crate) use convert::{list_of, named_list, new_list, with_names, IntoR};
 pub use host::HOST;
 pub use protect::{call, catch_jump, resume_jump, Held};
 pub use sexp::Kind;

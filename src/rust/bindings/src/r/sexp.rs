@@ -177,6 +177,14 @@ impl Sexp {
         Some(number as i32).filter(|&int| f64::from(int) == number && int != i32::MIN)
     }
 
+    /// As `number`, for a vector of one.
+    pub fn lone_number(self) -> Result<Option<f64>> {
+        match self.len() {
+            1 => self.number(0),
+            _ => Ok(None),
+        }
+    }
+
     /// An element of a logical, integer or double vector, with `NA` as NaN. `None` for other types.
     #[inline]
     pub fn number(self, index: usize) -> Result<Option<f64>> {

@@ -43,13 +43,11 @@ fn run(arguments: &[String]) -> Result<(), Box<dyn Error>> {
     };
     let device = Kind::parse(device)?.ok_or(USAGE)?;
     let n = n.parse().map_err(|_| USAGE)?;
-    let types = match types {
-        [] => Type::ALL.to_vec(),
-        named => named
-            .iter()
-            .map(|name| name.parse())
-            .collect::<Result<_, _>>()?,
-    };
+    let types = types.iter().map(|name| name.parse());
+    let mut types = types.collect::<Result<Vec<Type>, _>>()?;
+    if types.is_empty() {
+        types.extend(Type::ALL);
+    }
     let shape = Shape::matrix(n, n);
     let a = random(shape.elements(), 0x9E37_79B9_7F4A_7C15);
     let b = random(shape.elements(), 0xD1B5_4A32_D192_ED03);
@@ -63,14 +61,10 @@ fn run(arguments: &[String]) -> Result<(), Box<dyn Error>> {
         };
         let resident = [upload(&a)?, upload(&b)?];
         let host = [Operand::host(&a, shape)?, Operand::host(&b, shape)?];
-        println!(
-            "{numbers}\tdevice\t{:.6}",
-            median_seconds(|| gemm.to_device(&resident).map(drop))?
-        );
-        println!(
-            "{numbers}\thost\t{:.6}",
-            median_seconds(|| gemm.to_host(&host, &mut result))?
-        );
+        let seconds = median_seconds(|| gemm.to_device(&resident).map(drop))?;
+        println!("{numbers}\tdevice\t{seconds:.6}");
+        let seconds = median_seconds(|| gemm.to_host(&host, &mut result))?;
+        println!("{numbers}\thost\t{seconds:.6}");
     }
     Ok(())
 }

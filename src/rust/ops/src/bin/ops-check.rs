@@ -30,25 +30,28 @@ enum Route {
     Transposes,
 }
 
+const ROUTES: [Route; 5] = [
+    HostToHost,
+    HostToDevice,
+    DeviceToHost,
+    DeviceToDevice,
+    Transposes,
+];
+
 fn compute(
     devices: &Devices,
     entry: &Entry,
     case: &Case,
     route: Route,
 ) -> Result<(Shape, Vec<f64>)> {
-    let parameters = case
-        .parameters
-        .iter()
-        .map(|(name, value)| (name.to_string(), *value));
-    let description = Description {
-        output: entry.output,
-        parameters: parameters.collect(),
-        ..Description::new(entry.signature.name, entry.input, Some(entry.device))
-    };
-    let operator = build(devices, &description)?;
+    let operator = build(devices, &case.description)?;
     let named = case.operands.iter().zip(entry.signature.operands);
     let operands = named.map(|(array, &name)| {
-        let numbers = if name == "C" { case.output } else { case.input };
+        let numbers = if name == "C" {
+            entry.output
+        } else {
+            entry.input
+        };
         let upload = |array: &Array| {
             Matrix::upload(devices, &array.values, array.shape, numbers, entry.device)
         };
@@ -75,15 +78,11 @@ fn check(devices: &Devices, entry: &Entry, large: bool) -> std::result::Result<u
     let on_gpu = entry.device == Kind::Gpu;
     let limits = [Some(Limits::USUAL), on_gpu.then_some(TINY)];
     let mut made = 0;
-    for case in (entry.cases)(&mut Inputs::new(entry.input, entry.output, large)) {
+    let mut description = Description::new(entry.signature.name, entry.input, Some(entry.device));
+    description.output = entry.output;
+    for case in (entry.cases)(&mut Inputs::new(description, large)) {
         let expected = (entry.reference)(&case);
-        for route in [
-            HostToHost,
-            HostToDevice,
-            DeviceToHost,
-            DeviceToDevice,
-            Transposes,
-        ] {
+        for route in ROUTES {
             for limits in limits.into_iter().flatten() {
                 if on_gpu {
                     devices.set_gpu_limits(limits).map_err(|e| e.message)?;
@@ -108,10 +107,8 @@ fn check_device(devices: &Devices, device: Kind, large: bool) -> usize {
         let verdict = check(devices, entry, large).map(|made| format!("ok ({made} comparisons)"));
         failures += usize::from(verdict.is_err());
         let verdict = verdict.unwrap_or_else(|fault| format!("FAILED: {fault}"));
-        println!(
-            "  {:13}{:>8} -> {:9}{verdict}",
-            entry.signature.name, entry.input, entry.output
-        );
+        let (name, input, output) = (entry.signature.name, entry.input, entry.output);
+        println!("  {name:13}{input:>8} -> {output:9}{verdict}");
     }
     failures
 }

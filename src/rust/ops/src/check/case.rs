@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::element::NA;
-use crate::{Shape, Type};
+use crate::element::{is_na, NA};
+use crate::{Description, Shape, Type};
 
 #[derive(Clone)]
 pub struct Array {
@@ -36,24 +36,17 @@ pub fn positions(shape: Shape) -> impl Iterator<Item = (usize, usize, usize)> {
 }
 
 pub struct Case {
-    pub input: Type,
-    pub output: Type,
-    pub parameters: Vec<(&'static str, f64)>,
+    pub description: Description,
     pub operands: Vec<Array>,
 }
 
 impl Case {
-    pub fn parameter(&self, name: &str, default: f64) -> f64 {
-        let given = self.parameters.iter().find(|(known, _)| *known == name);
-        given.map_or(default, |(_, value)| *value)
-    }
-
     pub fn alpha(&self) -> f64 {
-        self.parameter("alpha", 1.0)
+        self.description.number("alpha", 1.0)
     }
 
     pub fn switch(&self, name: &str) -> bool {
-        self.parameter(name, 0.0) == 1.0
+        self.description.number(name, 0.0) == 1.0
     }
 
     pub fn each(&self, operand: usize) -> impl Iterator<Item = f64> + '_ {
@@ -62,7 +55,7 @@ impl Case {
 
     /// Of the type in which sums are made. TF32 has half's precision.
     pub fn epsilon(&self) -> f64 {
-        epsilon(match self.input {
+        epsilon(match self.description.input {
             _ if self.switch("tf32") || self.switch("half.sums") => Type::Half,
             Type::Double => Type::Double,
             _ => Type::Float,
@@ -77,12 +70,12 @@ impl Case {
             (total, size, count) = (total + term, size + term.abs(), count + 1.0);
             missing |= is_na(term);
         }
-        let underflow = match self.output {
+        let output = self.description.output;
+        let underflow = match output {
             Type::Half => 2f64.powi(-24),
             _ => 0.0,
         };
-        let tolerance =
-            count * self.epsilon() * size + epsilon(self.output) * total.abs() + underflow;
+        let tolerance = count * self.epsilon() * size + epsilon(output) * total.abs() + underflow;
         (if missing { NA } else { total }, tolerance)
     }
 }
@@ -91,12 +84,8 @@ impl fmt::Display for Case {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let shapes = self.operands.iter().map(|array| array.shape.to_string());
         let shapes: Vec<_> = shapes.collect();
-        write!(out, "{shapes:?} with {:?}", self.parameters)
+        write!(out, "{shapes:?} with {:?}", self.description.parameters)
     }
-}
-
-pub fn is_na(value: f64) -> bool {
-    value.is_nan() && value.to_bits() as u32 == 1954
 }
 
 fn epsilon(numbers: Type) -> f64 {

@@ -1,7 +1,7 @@
 //! The right result of a case, and its comparison with an operator's.
 
-use super::case::{is_na, positions, Array, Case};
-use crate::element::NA;
+use super::case::{positions, Array, Case};
+use crate::element::{is_na, NA};
 use crate::Shape;
 
 pub struct Expected {
@@ -13,7 +13,7 @@ pub struct Expected {
 impl Expected {
     /// `alpha a b + beta C`, where `C` is the case's last operand.
     pub fn product(case: &Case, a: &Array, b: &Array) -> Self {
-        let (alpha, beta) = (case.alpha(), case.parameter("beta", 0.0));
+        let (alpha, beta) = (case.alpha(), case.description.number("beta", 0.0));
         let c = &case.operands[case.operands.len() - 1];
         let times = |a: f64, b: f64| if is_na(a) || is_na(b) { NA } else { a * b };
         let batch = a.shape.batch.max(b.shape.batch);

@@ -4,21 +4,29 @@ use half::{bf16, f16};
 
 use super::{Array, Case};
 use crate::element::NA;
-use crate::{Shape, Type};
+use crate::{Description, Shape, Type};
+
+/// Rows, columns and depth.
+const SIZES: [(usize, usize, usize); 5] =
+    [(1, 1, 1), (5, 3, 2), (1, 19, 7), (35, 1, 9), (17, 26, 11)];
+const EMPTY_SIZES: [(usize, usize, usize); 3] = [(0, 3, 2), (3, 0, 2), (3, 2, 0)];
+/// Five kinds of scalars, so that they meet each of the four kinds of transposes.
+const ALPHAS: [f64; 5] = [1.0, -0.75, 2.0, 1.0, 0.0];
+const BETAS: [f64; 5] = [0.0, 1.5, 0.0, 1.0, -2.0];
 
 /// A source of cases for one combination of types.
 pub struct Inputs {
     state: u64,
-    types: (Type, Type),
+    description: Description,
     large: bool,
 }
 
 impl Inputs {
     /// `large` adds sizes that reach a real GPU's tensor cores, and several threads.
-    pub fn new(input: Type, output: Type, large: bool) -> Self {
+    pub fn new(description: Description, large: bool) -> Self {
         Self {
             state: 1,
-            types: (input, output),
+            description,
             large,
         }
     }
@@ -26,12 +34,10 @@ impl Inputs {
     /// Numbers between -1 and 1 that the input type holds exactly.
     pub fn array(&mut self, shape: Shape) -> Array {
         let values = (0..shape.elements()).map(|_| {
-            self.state = self
-                .state
-                .wrapping_mul(6364136223846793005)
-                .wrapping_add(1442695040888963407);
+            let scaled = self.state.wrapping_mul(6364136223846793005);
+            self.state = scaled.wrapping_add(1442695040888963407);
             let value = (self.state >> 11) as f64 / (1u64 << 52) as f64 - 1.0;
-            match self.types.0 {
+            match self.description.input {
                 Type::Double => value,
                 Type::Float => (value as f32).into(),
                 Type::Half => f16::from_f64(value).into(),
@@ -43,11 +49,12 @@ impl Inputs {
     }
 
     pub fn case(&self, parameters: Vec<(&'static str, f64)>, operands: Vec<Array>) -> Case {
-        let (input, output) = self.types;
+        let mut description = self.description.clone();
+        for (name, value) in parameters {
+            description = description.with(name, value);
+        }
         Case {
-            input,
-            output,
-            parameters,
+            description,
             operands,
         }
     }
@@ -55,44 +62,27 @@ impl Inputs {
     /// `switches` names the parameter that transposes each factor. A lone factor is multiplied by
     /// its own transpose.
     pub fn products(&mut self, batches: &[(usize, usize)], switches: &[&'static str]) -> Vec<Case> {
-        let mut sizes = vec![
-            (1, 1, 1),
-            (5, 3, 2),
-            (1, 19, 7),
-            (35, 1, 9),
-            (17, 26, 11),
-            (0, 3, 2),
-            (3, 0, 2),
-            (3, 2, 0),
-        ];
+        let mut sizes = [&SIZES[..], &EMPTY_SIZES].concat();
         if self.large {
             sizes.extend([(256, 192, 320), (201, 263, 299)]);
         }
         let mut cases = Vec::new();
-        for (size, batches) in sizes
-            .into_iter()
-            .flat_map(|size| batches.iter().map(move |batches| (size, *batches)))
-        {
-            for transposes in [(false, false), (true, false), (false, true), (true, true)] {
-                // Five kinds of scalars, so that they meet each of the four kinds of transposes.
-                let scalars = [
-                    (1.0, 0.0),
-                    (-0.75, 1.5),
-                    (2.0, 0.0),
-                    (1.0, 1.0),
-                    (0.0, -2.0),
-                ][cases.len() % 5];
-                cases.push(self.product(switches, size, batches, transposes, scalars));
+        for size in sizes {
+            for &batches in batches {
+                for transposes in [(false, false), (true, false), (false, true), (true, true)] {
+                    let scalars = (ALPHAS[cases.len() % 5], BETAS[cases.len() % 5]);
+                    cases.push(self.product(switches, size, batches, transposes, scalars));
+                }
             }
         }
-        let types = self.types;
+        let types = (self.description.input, self.description.output);
         let mut ordinary =
             || self.product(switches, (9, 12, 6), batches[0], (true, false), (1.0, 0.0));
         cases.push(with_special_values(ordinary()));
         for (permission, only) in [("tf32", Type::Float), ("half.sums", Type::Half)] {
             if types == (only, only) {
                 let mut permitted = ordinary();
-                permitted.parameters.push((permission, 1.0));
+                permitted.description = permitted.description.with(permission, 1.0);
                 // The second shows that the permission has ended.
                 cases.extend([permitted, ordinary()]);
             }
@@ -132,7 +122,7 @@ impl Inputs {
     }
 
     pub fn vectors(&mut self, operands: usize, parameters: &[&'static str]) -> Vec<Case> {
-        let in_double = self.types.0 == Type::Double;
+        let in_double = self.description.input == Type::Double;
         let mut case = |shape| {
             let parameters = parameters.iter().map(|name| (*name, -1.5)).collect();
             let operands = (0..operands).map(|_| self.array(shape)).collect();
@@ -159,17 +149,9 @@ impl Inputs {
 
 /// Among others, a sum with a NaN before an `NA`, and one with an `NA` before a NaN.
 fn with_special_values(mut case: Case) -> Case {
-    for (at, value) in [
-        (0, f64::NAN),
-        (2, NA),
-        (6, NA),
-        (8, f64::NAN),
-        (13, f64::INFINITY),
-        (20, f64::NAN),
-        (25, 0.0),
-    ] {
-        case.operands[0].values[at] = value;
-    }
+    let a = &mut case.operands[0].values;
+    (a[0], a[2], a[6], a[8]) = (f64::NAN, NA, NA, f64::NAN);
+    (a[13], a[20], a[25]) = (f64::INFINITY, f64::NAN, 0.0);
     if let Some(b) = case.operands.get_mut(1) {
         let last = b.values.len() - 1;
         (b.values[1], b.values[7], b.values[last]) = (0.0, f64::NEG_INFINITY, NA);

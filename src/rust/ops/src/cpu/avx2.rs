@@ -63,9 +63,8 @@ fn in_blocks<T: Real, const ROWS: usize>(
     let needed = room_a + (room_b * COLUMNS).div_ceil(ROWS);
     lines.resize(needed.max(lines.len()), CacheLine([0; 64]));
     // SAFETY: any bytes are valid numbers.
-    let (packed_a, packed_b) = unsafe { lines.align_to_mut::<T>() }
-        .1
-        .split_at_mut(room_a * ROWS);
+    let (_, numbers, _) = unsafe { lines.align_to_mut::<T>() };
+    let (packed_a, packed_b) = numbers.split_at_mut(room_a * ROWS);
     let packed_a = packed_a.as_chunks_mut::<ROWS>().0;
     let packed_b = packed_b.as_chunks_mut::<COLUMNS>().0;
 
@@ -74,26 +73,16 @@ fn in_blocks<T: Real, const ROWS: usize>(
         for front in (0..k).step_by(DEPTH) {
             let depth = front..k.min(front + DEPTH);
             let beta = if front == 0 { beta } else { T::ONE };
-            pack(
-                b.only_columns(columns.clone())
-                    .only_rows(depth.clone())
-                    .transpose(),
-                packed_b,
-            );
+            let block_b = b.only_columns(columns.clone()).only_rows(depth.clone());
+            pack(block_b.transpose(), packed_b);
             for top in (0..m).step_by(STRIPS_OF_A * ROWS) {
                 let rows = top..m.min(top + STRIPS_OF_A * ROWS);
-                pack(
-                    a.only_rows(rows.clone()).only_columns(depth.clone()),
-                    packed_a,
-                );
-                for (column, strip_b) in columns
-                    .clone()
-                    .step_by(COLUMNS)
-                    .zip(packed_b.chunks(depth.len()))
-                {
-                    for (row, strip_a) in
-                        rows.clone().step_by(ROWS).zip(packed_a.chunks(depth.len()))
-                    {
+                let block_a = a.only_rows(rows.clone()).only_columns(depth.clone());
+                pack(block_a, packed_a);
+                let strips_b = packed_b.chunks(depth.len());
+                for (column, strip_b) in columns.clone().step_by(COLUMNS).zip(strips_b) {
+                    let strips_a = packed_a.chunks(depth.len());
+                    for (row, strip_a) in rows.clone().step_by(ROWS).zip(strips_a) {
                         let corner = c.reborrow().split_columns(column).1.split_rows(row).1;
                         update_corner(alpha, strip_a, strip_b, beta, corner);
                     }
@@ -117,10 +106,8 @@ fn pack<T: Real, const HEIGHT: usize>(tile: Tile<T>, packed: &mut [[T; HEIGHT]])
     let (depth, whole) = (tile.columns, tile.rows / HEIGHT);
     if tile.row_step == 1 {
         for column in 0..depth {
-            let from = tile.values[column * tile.column_step..][..tile.rows]
-                .as_chunks()
-                .0;
-            for (strip, piece) in from.iter().enumerate() {
+            let from = &tile.values[column * tile.column_step..][..tile.rows];
+            for (strip, piece) in from.as_chunks().0.iter().enumerate() {
                 // Columns lie too far apart for the processor to fetch the next ones unasked.
                 prefetch(piece.as_ptr().wrapping_add(4 * tile.column_step));
                 packed[strip * depth + column] = *piece;

@@ -13,10 +13,8 @@ pub fn zeros<T: Element>(length: usize) -> Result<Vec<T>> {
         return Ok(Vec::new());
     }
     let refusal = || {
-        let message = format!(
-            "out of host memory for {length} numbers of type {}",
-            T::TYPE
-        );
+        let numbers = T::TYPE;
+        let message = format!("out of host memory for {length} numbers of type {numbers}");
         Error::new(ErrorKind::OutOfMemory, message)
     };
     let layout = Layout::array::<T>(length).map_err(|_| refusal())?;

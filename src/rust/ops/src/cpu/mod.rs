@@ -40,12 +40,7 @@ impl Cpu {
         work: impl Fn(&[S], &mut [T]) + Sync,
     ) {
         type Work<'a, S, T> = dyn Fn(&[S], &mut [T]) + Sync + 'a;
-        fn divide<S: Element, T: Element>(
-            threads: usize,
-            from: &[S],
-            to: &mut [T],
-            work: &Work<S, T>,
-        ) {
+        fn divide<S: Sync, T: Send>(threads: usize, from: &[S], to: &mut [T], work: &Work<S, T>) {
             if threads < 2 {
                 return work(from, to);
             }
@@ -65,9 +60,7 @@ impl Cpu {
         fn divide(threads: usize, values: &[f64]) -> bool {
             if threads < 2 {
                 // Without an early exit the loop vectorises.
-                return values
-                    .iter()
-                    .fold(false, |found, value| found | value.is_nan());
+                return values.iter().fold(false, |found, x| found | x.is_nan());
             }
             let (first, second) = values.split_at(values.len() / 2);
             let mut found = (false, false);

@@ -61,10 +61,9 @@ pub fn multiply<T: Real>(
             || multiply(rest, alpha, a_second, b_second, T::ZERO, second),
         );
         for (index, later) in later.chunks(m).enumerate() {
-            c.column(index)
-                .iter_mut()
-                .zip(later)
-                .for_each(|(sum, later)| *sum = *sum + *later);
+            for (sum, later) in c.column(index).iter_mut().zip(later) {
+                *sum = *sum + *later;
+            }
         }
     } else if m > n {
         let at = cut(m, threads);
@@ -96,10 +95,8 @@ pub fn multiply_batch<T: Real>(
     // With few products for each thread, an uneven share would cost more than dividing each one.
     let by_product = count >= 4 * threads || (count >= 2 && count.is_multiple_of(threads));
     if !by_product || useful_threads(threads, &[results.len(), depth]) < 2 {
-        return results
-            .chunks_mut(size)
-            .zip(first..)
-            .for_each(|(result, index)| one(threads, index, result));
+        let products = results.chunks_mut(size).zip(first..);
+        return products.for_each(|(result, index)| one(threads, index, result));
     }
     let few = threads / 2;
     let at = count * few / threads;

@@ -2,6 +2,7 @@
 //! by the `matrixmultiply` crate.
 
 use std::marker::PhantomData;
+use std::mem::swap;
 use std::ops::Range;
 
 use crate::element::Real;
@@ -31,24 +32,16 @@ impl<'a, T: Real> Tile<'a, T> {
         }
     }
 
-    pub(super) fn transpose(self) -> Self {
-        Self {
-            values: self.values,
-            rows: self.columns,
-            columns: self.rows,
-            row_step: self.column_step,
-            column_step: self.row_step,
-        }
+    pub(super) fn transpose(mut self) -> Self {
+        swap(&mut self.rows, &mut self.columns);
+        swap(&mut self.row_step, &mut self.column_step);
+        self
     }
 
-    pub(super) fn only_rows(self, rows: Range<usize>) -> Self {
+    pub(super) fn only_rows(mut self, rows: Range<usize>) -> Self {
         assert!(rows.start < rows.end && rows.end <= self.rows);
-        let values = &self.values[rows.start * self.row_step..];
-        Self {
-            values,
-            rows: rows.len(),
-            ..self
-        }
+        (self.values, self.rows) = (&self.values[rows.start * self.row_step..], rows.len());
+        self
     }
 
     pub(super) fn only_columns(self, columns: Range<usize>) -> Self {
@@ -85,33 +78,26 @@ impl<'a, T: Real> TileMut<'a, T> {
         TileMut { ..*self }
     }
 
-    pub(super) fn split_rows(self, at: usize) -> (Self, Self) {
+    pub(super) fn split_rows(mut self, at: usize) -> (Self, Self) {
         assert!(at <= self.rows);
-        let start = self.start.wrapping_add(at);
-        (
-            Self { rows: at, ..self },
-            Self {
-                start,
-                rows: self.rows - at,
-                ..self
-            },
-        )
+        let bottom = Self {
+            start: self.start.wrapping_add(at),
+            rows: self.rows - at,
+            ..self
+        };
+        self.rows = at;
+        (self, bottom)
     }
 
-    pub(super) fn split_columns(self, at: usize) -> (Self, Self) {
+    pub(super) fn split_columns(mut self, at: usize) -> (Self, Self) {
         assert!(at <= self.columns);
-        let start = self.start.wrapping_add(at * self.column_step);
-        (
-            Self {
-                columns: at,
-                ..self
-            },
-            Self {
-                start,
-                columns: self.columns - at,
-                ..self
-            },
-        )
+        let right = Self {
+            start: self.start.wrapping_add(at * self.column_step),
+            columns: self.columns - at,
+            ..self
+        };
+        self.columns = at;
+        (self, right)
     }
 
     #[inline]

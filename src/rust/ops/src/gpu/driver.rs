@@ -4,9 +4,9 @@ use std::ffi::{c_int, CStr};
 use std::ptr::null_mut;
 use std::rc::Rc;
 
-use cudarc::driver::sys::{
-    CUcontext, CUdevice, CUdevice_attribute, CUevent, CUevent_flags, CUstream, CUstream_flags,
-};
+use cudarc::driver::sys::CUevent_flags::CU_EVENT_DISABLE_TIMING;
+use cudarc::driver::sys::CUstream_flags::CU_STREAM_NON_BLOCKING;
+use cudarc::driver::sys::{CUcontext, CUdevice, CUdevice_attribute, CUevent, CUstream};
 
 use super::library::driver;
 use crate::{Error, Result};
@@ -54,7 +54,7 @@ fn device(index: usize) -> Result<CUdevice> {
 
 pub fn properties(index: usize) -> Result<Properties> {
     use CUdevice_attribute::*;
-    const FEWEST_LANES_PER_MULTIPROCESSOR: f64 = 64.0;
+    const FEWEST_CORES_PER_MULTIPROCESSOR: f64 = 64.0;
 
     let device = device(index)?;
     let attribute = |attribute| {
@@ -69,22 +69,16 @@ pub fn properties(index: usize) -> Result<Properties> {
         driver!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
         driver!(cuDeviceTotalMem_v2(&mut memory, device))?;
     }
-    let lanes =
-        attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? * FEWEST_LANES_PER_MULTIPROCESSOR;
+    let cores =
+        attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? * FEWEST_CORES_PER_MULTIPROCESSOR;
     // The estimate must not keep a GPU from being used, and NVIDIA is retiring such attributes.
-    let hertz = attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)
-        .unwrap_or(0.0)
-        .max(1e6)
-        * 1e3;
+    let kilohertz = attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE).unwrap_or(0.0);
     let ratio = attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO).unwrap_or(2.0);
-    let name = CStr::from_bytes_until_nul(&name)
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into();
-    let float_flops = 2.0 * lanes * hertz;
+    let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
+    let float_flops = 2.0 * cores * (kilohertz.max(1e6) * 1e3);
     Ok(Properties {
         index,
-        name,
+        name: name.to_string_lossy().into(),
         memory,
         float_flops,
         double_flops: float_flops / ratio.max(1.0),
@@ -125,9 +119,13 @@ impl Context {
         result.and_then(|value| popped.map(|()| value))
     }
 
-    /// For destructors, which have nobody to tell of a failure.
-    pub fn release(&self, work: impl FnOnce() -> Result<()>) {
-        let _ = self.inside(work);
+    /// Takes charge of something that was made in this context.
+    pub fn own<H: Copy>(self: &Rc<Self>, raw: H, destroy: fn(H) -> Result<()>) -> Owned<H> {
+        Owned {
+            context: self.clone(),
+            raw,
+            destroy,
+        }
     }
 }
 
@@ -140,30 +138,35 @@ impl Drop for Context {
     }
 }
 
-pub struct Event {
+/// A handle or an address, which is destroyed in its context when dropped.
+pub struct Owned<H: Copy> {
     context: Rc<Context>,
-    raw: CUevent,
+    pub raw: H,
+    destroy: fn(H) -> Result<()>,
 }
+
+impl<H: Copy> Drop for Owned<H> {
+    fn drop(&mut self) {
+        // There is nobody to tell of a failure.
+        let _ = self.context.inside(|| (self.destroy)(self.raw));
+    }
+}
+
+pub type Event = Owned<CUevent>;
 
 impl Event {
     pub fn new(context: &Rc<Context>) -> Result<Self> {
         let mut raw = null_mut();
-        // SAFETY: it writes one handle.
+        // SAFETY: it writes one handle, which is not used after its owner.
         unsafe {
-            driver!(cuEventCreate(
-                &mut raw,
-                CUevent_flags::CU_EVENT_DISABLE_TIMING as u32
-            ))?
-        };
-        Ok(Self {
-            context: context.clone(),
-            raw,
-        })
+            driver!(cuEventCreate(&mut raw, CU_EVENT_DISABLE_TIMING as u32))?;
+            Ok(context.own(raw, |raw| driver!(cuEventDestroy_v2(raw))))
+        }
     }
 
     pub fn record(&self, stream: &Stream) -> Result<()> {
         // SAFETY: both handles are alive.
-        unsafe { driver!(cuEventRecord(self.raw, stream.raw)) }
+        unsafe { driver!(cuEventRecord(self.raw, stream.raw())) }
     }
 
     /// Returns at once if the event was never recorded.
@@ -173,50 +176,35 @@ impl Event {
     }
 }
 
-impl Drop for Event {
-    fn drop(&mut self) {
-        // SAFETY: the handle is not used again.
-        self.context
-            .release(|| unsafe { driver!(cuEventDestroy_v2(self.raw)) });
-    }
-}
-
 pub struct Stream {
-    pub raw: CUstream,
+    handle: Owned<CUstream>,
     mark: Event,
 }
 
 impl Stream {
     pub fn new(context: &Rc<Context>) -> Result<Self> {
         let (mark, mut raw) = (Event::new(context)?, null_mut());
-        // SAFETY: it writes one handle.
-        unsafe {
-            driver!(cuStreamCreate(
-                &mut raw,
-                CUstream_flags::CU_STREAM_NON_BLOCKING as u32
-            ))?
+        // SAFETY: it writes one handle, which is not used after its owner.
+        let handle = unsafe {
+            driver!(cuStreamCreate(&mut raw, CU_STREAM_NON_BLOCKING as u32))?;
+            context.own(raw, |raw| driver!(cuStreamDestroy_v2(raw)))
         };
-        Ok(Self { raw, mark })
+        Ok(Self { handle, mark })
+    }
+
+    pub fn raw(&self) -> CUstream {
+        self.handle.raw
     }
 
     /// Holds later work on this stream until all that is now on `other` is done.
     pub fn follow(&self, other: &Self) -> Result<()> {
         other.mark.record(other)?;
         // SAFETY: both handles are alive. The wait is for this recording, whatever later ones do.
-        unsafe { driver!(cuStreamWaitEvent(self.raw, other.mark.raw, 0)) }
+        unsafe { driver!(cuStreamWaitEvent(self.raw(), other.mark.raw, 0)) }
     }
 
     pub fn finish(&self) -> Result<()> {
         // SAFETY: the handle is alive.
-        unsafe { driver!(cuStreamSynchronize(self.raw)) }
-    }
-}
-
-impl Drop for Stream {
-    fn drop(&mut self) {
-        // SAFETY: the handle is not used again.
-        self.mark
-            .context
-            .release(|| unsafe { driver!(cuStreamDestroy_v2(self.raw)) });
+        unsafe { driver!(cuStreamSynchronize(self.raw())) }
     }
 }

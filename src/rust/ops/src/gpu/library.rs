@@ -22,10 +22,10 @@ impl Library {
         static LOADED: [OnceLock<Result<libloading::Library>>; 2] =
             [OnceLock::new(), OnceLock::new()];
         let loaded = LOADED[self as usize].get_or_init(|| match self {
-            Self::Driver => open("cuda", &["libcuda.so.1".into()]).map_err(|cause| {
+            Self::Driver => open(cuda::is_culib_present,  &["libcuda.so.1".into()]).map_err(|cause| {
                 Error::device(format!(r#"cannot load the NVIDIA driver ({cause}); without a GPU, use device "cpu" or "auto""#))
             }),
-            Self::Blas => open("cublas", &blas_files()).map_err(|cause| {
+            Self::Blas => open(blas::is_culib_present,  &blas_files()).map_err(|cause| {
                 Error::device(format!(
                     "cannot load cuBLAS 12 or 13 ({cause}); put its folder on LD_LIBRARY_PATH, or set CUDA_HOME"
                 ))
@@ -65,32 +65,25 @@ impl Library {
 
 /// Once one of these is loaded by its path, the loader also answers to its name.
 fn blas_files() -> Vec<PathBuf> {
-    let named = ["CUDA_HOME", "CUDA_PATH"]
-        .into_iter()
-        .filter_map(std::env::var_os);
-    let roots = named
-        .filter(|root| !root.is_empty())
-        .map(PathBuf::from)
-        .chain(["/usr/local/cuda".into()]);
+    let named = ["CUDA_HOME", "CUDA_PATH"].map(std::env::var_os);
+    let named = named.into_iter().flatten().filter(|root| !root.is_empty());
+    let roots = named.map(PathBuf::from).chain(["/usr/local/cuda".into()]);
     let folders = roots.flat_map(|root| [root.join("lib64"), root.join("lib")]);
     let folders = [PathBuf::new()].into_iter().chain(folders);
-    folders
-        .flat_map(|folder| {
-            [
-                folder.join("libcublas.so.13"),
-                folder.join("libcublas.so.12"),
-            ]
-        })
-        .collect()
+    let files = |folder: PathBuf| [13, 12].map(|n| folder.join(format!("libcublas.so.{n}")));
+    folders.flat_map(files).collect()
 }
 
 /// The first of `files` that loads, or else the most telling reason why none did.
-fn open(stem: &str, files: &[PathBuf]) -> std::result::Result<libloading::Library, String> {
+fn open(
+    cudarc_finds: unsafe fn() -> bool,
+    files: &[PathBuf],
+) -> std::result::Result<libloading::Library, String> {
     let mut reason = None;
     for file in files {
         // SAFETY: NVIDIA's libraries may be loaded at any time.
-        match unsafe { libloading::Library::new(file) } {
-            Ok(library) if cudarc_finds(stem) => return Ok(library),
+        match unsafe { libloading::Library::new(file).map(|library| (library, cudarc_finds())) } {
+            Ok((library, true)) => return Ok(library),
             Ok(_) => reason = Some(format!("{} calls itself by another name", file.display())),
             Err(error) => {
                 let text = std::error::Error::source(&error)
@@ -105,33 +98,18 @@ fn open(stem: &str, files: &[PathBuf]) -> std::result::Result<libloading::Librar
     Err(reason.unwrap_or_default())
 }
 
-fn cudarc_finds(stem: &str) -> bool {
-    // SAFETY: as for any load of these libraries.
-    unsafe {
-        match stem {
-            "cuda" => cuda::is_culib_present(),
-            _ => blas::is_culib_present(),
-        }
-    }
-}
-
 pub fn check_driver(function: &str, status: CUresult) -> Result<()> {
-    let (kind, remedy) = match status {
-        CUresult::CUDA_SUCCESS => return Ok(()),
-        CUresult::CUDA_ERROR_OUT_OF_MEMORY => (ErrorKind::OutOfMemory, ""),
-        CUresult::CUDA_ERROR_NO_DEVICE => (
-            ErrorKind::Device,
-            "; no GPU is visible, see CUDA_VISIBLE_DEVICES",
-        ),
-        CUresult::CUDA_ERROR_STUB_LIBRARY => (
-            ErrorKind::Device,
-            "; take the CUDA toolkit's stubs folder off LD_LIBRARY_PATH",
-        ),
-        CUresult::CUDA_ERROR_NOT_INITIALIZED => (
-            ErrorKind::Device,
-            "; a forked process cannot use its parent's GPU",
-        ),
-        _ => (ErrorKind::Device, ""),
+    use CUresult::*;
+    let kind = match status {
+        CUDA_SUCCESS => return Ok(()),
+        CUDA_ERROR_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+        _ => ErrorKind::Device,
+    };
+    let remedy = match status {
+        CUDA_ERROR_NO_DEVICE => "; no GPU is visible, see CUDA_VISIBLE_DEVICES",
+        CUDA_ERROR_STUB_LIBRARY => "; take the CUDA toolkit's stubs folder off LD_LIBRARY_PATH",
+        CUDA_ERROR_NOT_INITIALIZED => "; a forked process cannot use its parent's GPU",
+        _ => "",
     };
     let mut name = std::ptr::null();
     // SAFETY: the symbol is there, and it gives a static string or leaves a null pointer.
@@ -146,29 +124,23 @@ pub fn check_driver(function: &str, status: CUresult) -> Result<()> {
         }
     };
     let (name, code) = (name.to_string_lossy(), status as u32);
-    Err(Error::new(
-        kind,
-        format!("{function} failed with {name} ({code}){remedy}"),
-    ))
+    let message = format!("{function} failed with {name} ({code}){remedy}");
+    Err(Error::new(kind, message))
 }
 
 pub fn check_blas(function: &str, status: cublasStatus_t) -> Result<()> {
+    use cublasStatus_t::*;
     let (kind, cause) = match status {
-        cublasStatus_t::CUBLAS_STATUS_SUCCESS => return Ok(()),
-        cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => {
-            (ErrorKind::OutOfMemory, "; the GPU is out of memory")
-        }
-        cublasStatus_t::CUBLAS_STATUS_ARCH_MISMATCH
-        | cublasStatus_t::CUBLAS_STATUS_NOT_SUPPORTED => (
+        CUBLAS_STATUS_SUCCESS => return Ok(()),
+        CUBLAS_STATUS_ALLOC_FAILED => (ErrorKind::OutOfMemory, "; the GPU is out of memory"),
+        CUBLAS_STATUS_ARCH_MISMATCH | CUBLAS_STATUS_NOT_SUPPORTED => (
             ErrorKind::Device,
             "; this GPU may be too old for the type, or for this cuBLAS",
         ),
         _ => (ErrorKind::Device, ""),
     };
-    Err(Error::new(
-        kind,
-        format!("{function} failed with {status:?}{cause}"),
-    ))
+    let message = format!("{function} failed with {status:?}{cause}");
+    Err(Error::new(kind, message))
 }
 
 macro_rules! checked_call {

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use cudarc::driver::sys::CUdeviceptr;
 
-use super::driver::Context;
+use super::driver::{Context, Owned};
 use super::library::driver;
 use super::Gpu;
 use crate::element::Element;
@@ -18,29 +18,20 @@ use crate::{Error, ErrorKind, Result};
 const MOST_BLOCKS_KEPT: usize = 8;
 
 struct Block {
-    context: Rc<Context>,
-    address: CUdeviceptr,
+    address: Owned<CUdeviceptr>,
     bytes: usize,
 }
 
 impl Block {
     fn new(context: &Rc<Context>, bytes: usize) -> Result<Self> {
         let mut address = 0;
-        // SAFETY: it writes one address.
-        unsafe { driver!(cuMemAlloc_v2(&mut address, bytes))? };
-        Ok(Self {
-            context: context.clone(),
-            address,
-            bytes,
-        })
-    }
-}
-
-impl Drop for Block {
-    fn drop(&mut self) {
-        // SAFETY: no queued work uses the block, since its buffer waited for the streams.
-        self.context
-            .release(|| unsafe { driver!(cuMemFree_v2(self.address)) });
+        // SAFETY: it writes one address. No queued work uses a block that is dropped, since its
+        // buffer waited for the streams.
+        let address = unsafe {
+            driver!(cuMemAlloc_v2(&mut address, bytes))?;
+            context.own(address, |address| driver!(cuMemFree_v2(address)))
+        };
+        Ok(Self { address, bytes })
     }
 }
 
@@ -82,11 +73,7 @@ impl<T: Element> Buffer<T> {
     pub(super) fn new(gpu: &Gpu, length: usize) -> Result<Self> {
         let block = match length.saturating_mul(size_of::<T>()) {
             0 => None,
-            bytes => Some(
-                gpu.spares
-                    .take(bytes)
-                    .map_or_else(|| allocate(gpu, bytes), Ok)?,
-            ),
+            bytes => Some(allocate(gpu, bytes)?),
         };
         Ok(Self {
             gpu: gpu.clone(),
@@ -98,16 +85,9 @@ impl<T: Element> Buffer<T> {
 
     pub fn zeros(gpu: &Gpu, length: usize) -> Result<Self> {
         let buffer = Self::new(gpu, length)?;
-        if let Some(block) = &buffer.block {
+        if let Some(Block { address, bytes }) = &buffer.block {
             // SAFETY: the range is the block.
-            unsafe {
-                driver!(cuMemsetD8Async(
-                    block.address,
-                    0,
-                    block.bytes,
-                    gpu.compute.raw
-                ))?
-            };
+            unsafe { driver!(cuMemsetD8Async(address.raw, 0, *bytes, gpu.compute.raw()))? };
         }
         Ok(buffer)
     }
@@ -119,7 +99,7 @@ impl<T: Element> Buffer<T> {
     /// The address of a range, which is checked. Only the GPU can follow it.
     pub fn at(&self, range: Range<usize>) -> *mut T {
         assert!(range.start <= range.end && range.end <= self.length);
-        let start = self.block.as_ref().map_or(0, |block| block.address);
+        let start = self.block.as_ref().map_or(0, |block| block.address.raw);
         (start as *mut T).wrapping_add(range.start)
     }
 
@@ -129,27 +109,26 @@ impl<T: Element> Buffer<T> {
 }
 
 fn allocate(gpu: &Gpu, bytes: usize) -> Result<Block> {
-    let full = |result: &Result<Block>| matches!(result, Err(error) if error.kind == ErrorKind::OutOfMemory);
-    let mut block = Block::new(&gpu.context, bytes);
-    if full(&block) {
+    let is_full = |error: &Error| error.kind == ErrorKind::OutOfMemory;
+    let new = || Block::new(&gpu.context, bytes);
+    let mut block = gpu.spares.take(bytes).map_or_else(new, Ok);
+    if block.as_ref().is_err_and(is_full) {
         gpu.spares.clear();
-        block = Block::new(&gpu.context, bytes);
+        block = new();
     }
-    if !full(&block) {
+    if !block.as_ref().is_err_and(is_full) {
         return block;
     }
     let (mut free, mut total) = (0, 0);
     // SAFETY: it writes two sizes.
     unsafe { driver!(cuMemGetInfo_v2(&mut free, &mut total))? };
     let [bytes, free, total] = [bytes, free, total].map(|bytes| bytes as f64 / 1e6);
-    Err(Error::new(
-        ErrorKind::OutOfMemory,
-        format!(
-            "GPU {} is out of memory: {bytes:.1} MB are needed, and {free:.1} of {total:.1} are free; \
-             free other matrices, or use a narrower type or more ranks",
-            gpu.properties.index
-        ),
-    ))
+    let message = format!(
+        "GPU {} is out of memory: {bytes:.1} MB are needed, and {free:.1} of {total:.1} are free; \
+         free other matrices, or use a narrower type or more ranks",
+        gpu.properties.index
+    );
+    Err(Error::new(ErrorKind::OutOfMemory, message))
 }
 
 impl<T> Drop for Buffer<T> {
@@ -158,7 +137,7 @@ impl<T> Drop for Buffer<T> {
             return;
         };
         // Queued work may still use the block. Its failure is reported when the session ends.
-        self.gpu.context.release(|| {
+        let _ = self.gpu.context.inside(|| {
             self.gpu.finish();
             Ok(())
         });

@@ -111,29 +111,9 @@ impl Gpu {
         }
     }
 
-    /// Queues the upload of one range, ahead of any computation queued later.
-    pub fn send<T: Element>(
-        &self,
-        from: &[f64],
-        to: &mut Buffer<T>,
-        range: Range<usize>,
-    ) -> Result<()> {
-        self.staging.upload(self, from, to, range)?;
-        self.compute.follow(&self.staging.uploads)
-    }
-
     /// Lets [`Self::fetch`] have the results queued so far, without waiting for later ones.
     pub fn publish(&self) -> Result<()> {
         self.staging.downloads.follow(&self.compute)
-    }
-
-    pub fn fetch<T: Element>(
-        &self,
-        from: &Buffer<T>,
-        to: &mut [f64],
-        range: Range<usize>,
-    ) -> Result<()> {
-        self.staging.download(self, from, to, range)
     }
 }
 
@@ -169,36 +149,24 @@ impl Device for Gpu {
     }
 
     fn copy<T: Element>(&self, from: &Buffer<T>, to: &mut Buffer<T>) -> Result<()> {
-        let (to, bytes) = (to.at(0..from.length()), from.length() * size_of::<T>());
+        let (length, stream) = (from.length(), self.compute.raw());
+        let (to, from, bytes) = (to.at(0..length), from.all(), length * size_of::<T>());
         if bytes == 0 {
             return Ok(());
         }
         // SAFETY: both ranges are checked, and buffers wait for the streams when dropped.
-        unsafe {
-            driver!(cuMemcpyDtoDAsync_v2(
-                to as _,
-                from.all() as _,
-                bytes,
-                self.compute.raw
-            ))
-        }
+        unsafe { driver!(cuMemcpyDtoDAsync_v2(to as _, from as _, bytes, stream)) }
     }
 }
 
 /// Cuts a range into consecutive pieces of at most `most`.
 pub(crate) fn pieces(range: Range<usize>, most: usize) -> impl Iterator<Item = Range<usize>> {
     let (end, most) = (range.end, most.max(1));
-    range
-        .step_by(most)
-        .map(move |start| start..end.min(start + most))
+    range.step_by(most).map(move |at| at..end.min(at + most))
 }
 
 /// A size as cuBLAS takes it.
 pub(crate) fn int(size: usize) -> Result<c_int> {
-    c_int::try_from(size).map_err(|_| {
-        Error::argument(format!(
-            r#"a size of {size} is past cuBLAS's 32-bit limit of {}; split the matrix, or use device "cpu""#,
-            c_int::MAX
-        ))
-    })
+    let most = c_int::MAX;
+    c_int::try_from(size).or_else(|_| refuse!(r#"a size of {size} is past cuBLAS's 32-bit limit of {most}; split the matrix, or use device "cpu""#))
 }

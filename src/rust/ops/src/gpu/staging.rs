@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 use std::rc::Rc;
 use std::slice;
 
-use super::driver::{Context, Event, Stream};
+use super::driver::{Context, Event, Owned, Stream};
 use super::library::driver;
 use super::{pieces, Buffer, Gpu};
 use crate::element::Element;
@@ -17,8 +17,7 @@ use crate::Result;
 pub const SLOT_BYTES: usize = 32 << 20;
 
 struct Slot {
-    context: Rc<Context>,
-    memory: *mut c_void,
+    memory: Owned<*mut c_void>,
     /// Follows the last copy that involved the slot.
     idle: Event,
 }
@@ -26,13 +25,13 @@ struct Slot {
 impl Slot {
     fn new(context: &Rc<Context>) -> Result<Self> {
         let (idle, mut memory) = (Event::new(context)?, null_mut());
-        // SAFETY: it writes one pointer.
-        unsafe { driver!(cuMemHostAlloc(&mut memory, SLOT_BYTES, 0))? };
-        Ok(Self {
-            context: context.clone(),
-            memory,
-            idle,
-        })
+        // SAFETY: it writes one pointer. Every session ends by waiting for the streams, so no copy
+        // is under way when the slot is dropped.
+        let memory = unsafe {
+            driver!(cuMemHostAlloc(&mut memory, SLOT_BYTES, 0))?;
+            context.own(memory, |memory| driver!(cuMemFreeHost(memory)))
+        };
+        Ok(Self { memory, idle })
     }
 
     /// Waits until the bus has finished with the slot, and lends its start to `work`.
@@ -40,16 +39,8 @@ impl Slot {
         assert!(length * size_of::<T>() <= SLOT_BYTES);
         self.idle.wait()?;
         // SAFETY: the memory is page-aligned and long enough, and no copy is using it.
-        work(unsafe { slice::from_raw_parts_mut(self.memory.cast(), length) });
+        work(unsafe { slice::from_raw_parts_mut(self.memory.raw.cast(), length) });
         Ok(())
-    }
-}
-
-impl Drop for Slot {
-    fn drop(&mut self) {
-        // SAFETY: every session ends by waiting for the streams, so no copy is under way.
-        self.context
-            .release(|| unsafe { driver!(cuMemFreeHost(self.memory)) });
     }
 }
 
@@ -74,72 +65,56 @@ impl Staging {
         self.turn.set(1 - self.turn.get());
         &self.slots[self.turn.get()]
     }
+}
 
-    /// Queues the copy of one range of `from` to the same range of `to`.
-    pub fn upload<T: Element>(
+impl Gpu {
+    /// Queues the upload of one range, ahead of any computation queued later.
+    pub fn send<T: Element>(
         &self,
-        gpu: &Gpu,
         from: &[f64],
         to: &mut Buffer<T>,
         range: Range<usize>,
     ) -> Result<()> {
-        for piece in pieces(range, piece_length::<T>(gpu)) {
-            let (slot, bytes) = (self.next_slot(), piece.len() * size_of::<T>());
-            slot.with(piece.len(), |staged| {
-                gpu.host
-                    .in_pieces(&from[piece.clone()], staged, T::from_doubles)
-            })?;
+        let (host, stream) = (&self.host, &self.staging.uploads);
+        for piece in pieces(range, self.piece_length::<T>()) {
+            let (slot, bytes) = (self.staging.next_slot(), piece.len() * size_of::<T>());
+            let (from, to, staged) = (&from[piece.clone()], to.at(piece), slot.memory.raw);
+            let convert = |staged: &mut [T]| host.in_pieces(from, staged, T::from_doubles);
+            slot.with(from.len(), convert)?;
             // SAFETY: both ranges are checked, and both owners wait for the copy before reuse.
-            unsafe {
-                driver!(cuMemcpyHtoDAsync_v2(
-                    to.at(piece) as _,
-                    slot.memory,
-                    bytes,
-                    self.uploads.raw
-                ))?
-            };
-            slot.idle.record(&self.uploads)?;
+            unsafe { driver!(cuMemcpyHtoDAsync_v2(to as _, staged, bytes, stream.raw()))? };
+            slot.idle.record(stream)?;
         }
-        Ok(())
+        self.compute.follow(stream)
     }
 
-    /// Copies one range of `from` to the same range of `to`, after what `downloads` waits for.
-    pub fn download<T: Element>(
+    /// Downloads one range of a result that has been published.
+    pub fn fetch<T: Element>(
         &self,
-        gpu: &Gpu,
         from: &Buffer<T>,
         to: &mut [f64],
         range: Range<usize>,
     ) -> Result<()> {
+        let (host, stream) = (&self.host, &self.staging.downloads);
         let mut collect = |(slot, piece): (&Slot, Range<usize>)| {
-            slot.with(piece.len(), |staged| {
-                gpu.host.in_pieces(staged, &mut to[piece], T::to_doubles)
-            })
+            let to = &mut to[piece];
+            slot.with(to.len(), |staged| host.in_pieces(staged, to, T::to_doubles))
         };
         let mut under_way = None;
-        for piece in pieces(range, piece_length::<T>(gpu)) {
-            let (slot, bytes) = (self.next_slot(), piece.len() * size_of::<T>());
+        for piece in pieces(range, self.piece_length::<T>()) {
+            let (slot, bytes) = (self.staging.next_slot(), piece.len() * size_of::<T>());
             slot.idle.wait()?;
-            let address = from.at(piece.clone());
+            let (from, staged) = (from.at(piece.clone()) as _, slot.memory.raw);
             // SAFETY: a piece fits a slot, which is idle, and the range is checked.
-            unsafe {
-                driver!(cuMemcpyDtoHAsync_v2(
-                    slot.memory,
-                    address as _,
-                    bytes,
-                    self.downloads.raw
-                ))?
-            };
-            slot.idle.record(&self.downloads)?;
-            under_way
-                .replace((slot, piece))
-                .map(&mut collect)
-                .transpose()?;
+            unsafe { driver!(cuMemcpyDtoHAsync_v2(staged, from, bytes, stream.raw()))? };
+            slot.idle.record(stream)?;
+            let earlier = under_way.replace((slot, piece));
+            earlier.map_or(Ok(()), &mut collect)?;
         }
         under_way.map_or(Ok(()), collect)
     }
-}
 
-fn piece_length<T>(gpu: &Gpu) -> usize {
-    gpu.limits.get().staged_bytes.min(SLOT_BYTES) / size_of::<T>()
+    fn piece_length<T>(&self) -> usize {
+        self.limits.get().staged_bytes.min(SLOT_BYTES) / size_of::<T>()
+    }
 }

@@ -12,7 +12,7 @@ use crate::element::{Element, Real};
 use crate::entry::on_both_devices;
 use crate::operator::{Kernel, Operation, Plan};
 use crate::transfer::{read, Target};
-use crate::{Description, Entry, Error, Operand, Result, Shape, Signature};
+use crate::{Description, Entry, Operand, Result, Shape, Signature};
 
 pub const ENTRIES: &[Entry] = on_both_devices! {
     Single: f64 => f64, f32 => f32, f16 => f16, f16 => f32, bf16 => bf16, bf16 => f32;
@@ -51,17 +51,13 @@ impl<const BATCHED: bool> Operation for Gemm<BATCHED> {
         } else {
             let result = result_of(a, b);
             check_addend(shapes.get(2), self.0.beta, result)?;
-            return Ok(Plan {
-                result,
-                flops: 2.0 * result.elements() as f64 * a.columns as f64,
-            });
+            let flops = 2.0 * result.elements() as f64 * a.columns as f64;
+            return Ok(Plan { result, flops });
         };
         let [a, b] = [(shapes[0], trans_a), (shapes[1], trans_b)].map(|(shape, transposed)| {
             format!("{shape}{}", if transposed { ", transposed" } else { "" })
         });
-        Err(Error::argument(format!(
-            "cannot multiply `A` ({a}) by `B` ({b}): {fault}"
-        )))
+        refuse!("cannot multiply `A` ({a}) by `B` ({b}): {fault}")
     }
 
     fn cases(inputs: &mut Inputs) -> Vec<Case> {
@@ -98,9 +94,9 @@ pub fn run<I: Element, O: Element, D: Multiplier>(
     let a = Factor::new(&operands[0], settings.trans_a);
     let b = Factor::new(&operands[1], settings.trans_b);
     let (result, depth) = (result_of(a.shape(), b.shape()), a.shape().columns);
-    [result.rows, result.columns, result.batch, depth]
-        .into_iter()
-        .try_for_each(D::check_size)?;
+    for size in [result.rows, result.columns, result.batch, depth] {
+        D::check_size(size)?;
+    }
     let addend = operands.get(2).filter(|_| settings.beta != 0.0);
     let mut product = Product {
         settings,
@@ -157,17 +153,12 @@ fn multiply_wide<T: Real>(cpu: &Cpu, product: &Product, a: &[T], b: &[T], c: &mu
     let beta = T::from_double(product.settings.beta);
     let [(stride_a, trans_a), (stride_b, trans_b)] =
         [&product.a, &product.b].map(|factor| (factor.stride, factor.transposed));
-    cpu::multiply_batch(
-        cpu.placement.threads(),
-        (m * n, k),
-        0,
-        c,
-        &|threads, index, c| {
-            let a = Tile::new(&a[index * stride_a..], m, k, trans_a);
-            let b = Tile::new(&b[index * stride_b..], k, n, trans_b);
-            cpu::multiply(threads, alpha, a, b, beta, TileMut::new(c, m, n));
-        },
-    );
+    let one = |threads, index: usize, c: &mut [T]| {
+        let a = Tile::new(&a[index * stride_a..], m, k, trans_a);
+        let b = Tile::new(&b[index * stride_b..], k, n, trans_b);
+        cpu::multiply(threads, alpha, a, b, beta, TileMut::new(c, m, n));
+    };
+    cpu::multiply_batch(cpu.placement.threads(), (m * n, k), 0, c, &one);
 }
 
 fn convert<S: Element, T: Element>(from: &[S], to: &mut [T]) {

@@ -43,10 +43,8 @@ impl Multiplier for Gpu {
         }
         let a = read::<I, _>(self, &product.a.operand)?;
         let b = read::<I, _>(self, &product.b.operand)?;
-        let whole = Panel {
-            columns: 0..result.columns,
-            batch: 0..result.batch,
-        };
+        let (columns, batch) = (0..result.columns, 0..result.batch);
+        let whole = Panel { columns, batch };
         target.produce::<O, _>(self, product.addend, |c| {
             launch(self, product, &whole, (&a, &b, c))
         })
@@ -82,38 +80,25 @@ impl Panel {
 
 fn panels(gpu: &Gpu, product: &Product) -> Vec<Panel> {
     let result = product.result;
-    let moved = result
-        .elements()
-        .saturating_add(product.b.operand.shape().elements());
+    let of_b = product.b.operand.shape().elements();
+    let moved = result.elements().saturating_add(of_b);
     let count = (moved / gpu.limits.get().panel_numbers.max(1)).clamp(1, MOST_PANELS);
     let (columns, batch) = (0..result.columns, 0..result.batch);
+    let panel = |columns, batch| Panel { columns, batch };
     if result.batch > 1 {
         let parts = pieces(batch, result.batch.div_ceil(count));
-        return parts
-            .map(|batch| Panel {
-                columns: columns.clone(),
-                batch,
-            })
-            .collect();
+        return parts.map(|part| panel(columns.clone(), part)).collect();
     }
     // Multiples of 8 keep every panel as well aligned for tensor cores as the whole.
     let parts = pieces(columns, result.columns.div_ceil(count).next_multiple_of(8));
-    parts
-        .map(|columns| Panel {
-            columns,
-            batch: batch.clone(),
-        })
-        .collect()
+    parts.map(|part| panel(part, batch.clone())).collect()
 }
 
 /// A factor that is sent as far as the next panel needs it.
 enum Feed<'a, T> {
     Resident(&'a Buffer<T>),
-    Arriving {
-        values: Cow<'a, [f64]>,
-        buffer: Buffer<T>,
-        sent: usize,
-    },
+    /// Its numbers, where they go, and how many have been sent.
+    Arriving(Cow<'a, [f64]>, Buffer<T>, usize),
 }
 
 impl<'a, T: Element> Feed<'a, T> {
@@ -122,21 +107,14 @@ impl<'a, T: Element> Feed<'a, T> {
             return Ok(Self::Resident(buffer));
         }
         let values = operand.on_host()?;
-        Ok(Self::Arriving {
-            buffer: gpu.allocate(values.len())?,
-            values,
-            sent: 0,
-        })
+        let buffer = gpu.allocate(values.len())?;
+        Ok(Self::Arriving(values, buffer, 0))
     }
 
     fn up_to(&mut self, gpu: &Gpu, end: usize) -> Result<&Buffer<T>> {
         match self {
             Self::Resident(buffer) => Ok(buffer),
-            Self::Arriving {
-                values,
-                buffer,
-                sent,
-            } => {
+            Self::Arriving(values, buffer, sent) => {
                 gpu.send(values, buffer, *sent..end)?;
                 *sent = end;
                 Ok(buffer)

@@ -5,13 +5,9 @@
 
 use super::product::Factor;
 use crate::cpu::Cpu;
-use crate::element::{Element, NA};
+use crate::element::{is_na, Element, NA};
 use crate::transfer::Target;
 use crate::{Operand, Result, Shape, Type};
-
-fn is_na(value: f64) -> bool {
-    value.is_nan() && value.to_bits() as u32 == NA.to_bits() as u32
-}
 
 /// For each matrix of a batch, which rows hold an `NA` (or which columns, if `transposed`).
 fn rows_with_na(operand: &Operand, transposed: bool) -> Result<Vec<Vec<bool>>> {

@@ -15,7 +15,7 @@ use crate::gpu::library::cublas;
 use crate::gpu::{int, Buffer, Gpu};
 use crate::operator::{Kernel, Operation, Plan};
 use crate::transfer::{read, Target};
-use crate::{Description, Entry, Error, Operand, Result, Shape, Signature};
+use crate::{Description, Entry, Operand, Result, Shape, Signature};
 
 pub const ENTRIES: &[Entry] = on_both_devices! { Syrk: f64 => f64, f32 => f32; };
 
@@ -44,17 +44,12 @@ impl Operation for Syrk {
     fn plan(&self, shapes: &[Shape]) -> Result<Plan> {
         let a = shapes[0].transposed_if(self.0.trans_a);
         if a.batch != 1 {
-            return Err(Error::argument(format!(
-                "syrk takes a matrix, and `A` is {}",
-                shapes[0]
-            )));
+            refuse!("syrk takes a matrix, and `A` is {}", shapes[0]);
         }
         let result = Shape::matrix(a.rows, a.rows);
         check_addend(shapes.get(1), self.0.beta, result)?;
-        Ok(Plan {
-            result,
-            flops: result.elements() as f64 * a.columns as f64,
-        })
+        let flops = result.elements() as f64 * a.columns as f64;
+        Ok(Plan { result, flops })
     }
 
     fn cases(inputs: &mut Inputs) -> Vec<Case> {
@@ -90,9 +85,7 @@ impl<T: Real, D: Squarer> Kernel<T, T, D> for Syrk {
             return gemm::run::<T, T, D>(device, *settings, &operands, target);
         }
         let addend = operands.get(1).filter(|_| settings.beta != 0.0);
-        let addend = addend
-            .map(|addend| read::<T, D>(device, addend))
-            .transpose()?;
+        let addend = addend.map(|c| read::<T, D>(device, c)).transpose()?;
         target.produce::<T, D>(device, None, |c| {
             device.square::<T>(settings, &a, addend.as_deref(), c)
         })?;

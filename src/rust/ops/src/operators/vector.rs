@@ -12,7 +12,7 @@ use crate::gpu::library::cublas;
 use crate::gpu::{int, pieces, Gpu};
 use crate::operator::{Kernel, Operation, Plan};
 use crate::transfer::{read, Input, Target};
-use crate::{Description, Entry, Error, Operand, Result, Shape, Signature};
+use crate::{Description, Entry, Operand, Result, Shape, Signature};
 
 pub const ENTRIES: &[Entry] = on_both_devices! {
     Scal: f64 => f64, f32 => f32;
@@ -66,13 +66,11 @@ fn plan(shapes: &[Shape], reduces: bool) -> Result<Plan> {
     let (x, y) = (shapes[0], shapes[shapes.len() - 1]);
     let is_vector = |shape: Shape| shape == Shape::matrix(shape.elements(), 1);
     if x != y && !(x.elements() == y.elements() && (is_vector(x) || is_vector(y))) {
-        return Err(Error::argument(format!("`x` is {x} but `y` is {y}")));
+        refuse!("`x` is {x} but `y` is {y}");
     }
     let result = if reduces { Shape::matrix(1, 1) } else { y };
-    Ok(Plan {
-        result,
-        flops: 2.0 * x.elements() as f64,
-    })
+    let flops = 2.0 * x.elements() as f64;
+    Ok(Plan { result, flops })
 }
 
 /// Makes cuBLAS calls of a length that it can count.
@@ -102,18 +100,18 @@ fn reduce_calls<T: Real>(
     Ok(total)
 }
 
-/// Sums `term(x, y)` in double, in independent lanes so that the loop vectorises.
+/// Sums `term(x, y)` in double, in independent parts so that the loop vectorises.
 fn sum<T: Element>(x: &[T], y: &[T], term: impl Fn(f64, f64) -> f64) -> f64 {
-    let mut lanes = [0.0; 8];
+    let mut parts = [0.0; 8];
     let mut add = |x: &[T], y: &[T]| {
-        for ((lane, x), y) in lanes.iter_mut().zip(x).zip(y) {
-            *lane += term(x.to_double(), y.to_double());
+        for ((part, x), y) in parts.iter_mut().zip(x).zip(y) {
+            *part += term(x.to_double(), y.to_double());
         }
     };
     let (x, y) = (x.as_chunks::<8>(), y.as_chunks::<8>());
     x.0.iter().zip(y.0).for_each(|(x, y)| add(x, y));
     add(x.1, y.1);
-    lanes.iter().sum()
+    parts.iter().sum()
 }
 
 vector_operation!(Scal, "scal", ["x"], [alpha], reduces: false,

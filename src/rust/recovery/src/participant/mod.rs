@@ -52,7 +52,7 @@ pub struct Resilience {
     pub is_briefed: bool,
 }
 
-/// A rank's share in an allreduce.
+/// A rank's share in an allreduce, or the result with what that share had besides its data.
 pub struct Reduction {
     pub number: Number,
     pub data: Bytes,
@@ -61,9 +61,6 @@ pub struct Reduction {
     /// This rank's random state, if preparing the data has changed it.
     pub seed: Bytes,
 }
-
-/// The result of an allreduce, with what `Reduction` had on this rank.
-pub type Reduced = Reduction;
 
 pub fn not_loaded() -> Error {
     Error::checkpoint(
@@ -147,30 +144,28 @@ impl Participant {
                 Some(folder) => disk::load(&this.group, folder, &mut this.warnings)?,
                 None => (Checkpoint::default(), false),
             };
-            let own = || {
-                has_parts
-                    .then(|| snapshot::part(&[&checkpoint.local], &checkpoint.seed))
-                    .transpose()
-            };
-            let snapshot = this.keep(|| Ok((checkpoint.global.clone(), own()?)))?;
+            let local = [&checkpoint.local[..]];
+let own = has_parts.then_some((&local[..], &checkpoint.seed[..]));
+let snapshot = this.keep(|| Ok(checkpoint.global.clone()), own)?;
             Ok((checkpoint, snapshot))
         })?;
         (self.version, self.snapshot) = (Some(checkpoint.version), snapshot);
         Ok(checkpoint)
     }
 
-    /// Collective. `contents` gives the global state and this rank's part.
+    /// Collective. `own` is this rank's local state and seed, if ranks have parts.
     fn keep(
         &self,
-        contents: impl FnOnce() -> Result<(Bytes, Option<Bytes>)>,
+        global: impl FnOnce() -> Result<Bytes>,
+        own: Option<(&[&[u8]], &[u8])>,
     ) -> Result<Option<Snapshot>> {
         let keepers = match (&self.resilience, &self.folder) {
             (Some(resilience), _) => &resilience.keepers[..],
             (None, Some(_)) => return Ok(None),
             (None, None) => &[],
         };
-        let (global, own) = contents()?;
-        Snapshot::spread(&self.group, keepers, global, own).map(Some)
+        let own = own.map(|(local, seed)| snapshot::part(local, seed));
+        Snapshot::spread(&self.group, keepers, global()?, own.transpose()?).map(Some)
     }
 
     /// Ends a stage, and gives the new version.
@@ -178,17 +173,11 @@ impl Participant {
         let (version, mut snapshot) = (self.version() + 1, None);
         let has_local = state.local.iter().any(|piece| !piece.is_empty());
         self.collective(Call::Checkpoint, |this| {
-            let any = this.meet(
-                Call::Checkpoint,
-                [has_local, has_local || !state.seed.is_empty()].map(u64::from),
-            )?;
+            let own = [has_local, has_local || !state.seed.is_empty()];
+            let any = this.meet(Call::Checkpoint, own.map(u64::from))?;
             let [has_local, has_parts] = any.map(|word| word == 1);
-            let own = || {
-                has_parts
-                    .then(|| snapshot::part(state.local, state.seed))
-                    .transpose()
-            };
-            snapshot = this.keep(|| Ok((joined(state.global)?, own()?)))?;
+            let part = has_parts.then_some((state.local, state.seed));
+            snapshot = this.keep(|| joined(state.global), part)?;
             if let Some(folder) = &this.folder {
                 let header = Header {
                     rank: GLOBAL,
@@ -197,11 +186,10 @@ impl Participant {
                     has_local,
                     has_parts,
                 };
-                disk::save(&this.group, folder, header, state, &|moment| {
-                    this.reach(moment)
-                })?;
+                let reach = |moment| this.reach(moment);
+                disk::save(&this.group, folder, header, state, &reach)?;
             }
-            Ok(Outcome::plain(Bytes::default()))
+            Ok(Outcome::default())
         })?;
         (self.version, self.snapshot) = (Some(version), snapshot);
         (self.log, self.calls) = (Log::default(), 0);
@@ -214,18 +202,17 @@ impl Participant {
         combine: Combine,
         own: Option<Reduction>,
         allocate: &mut dyn FnMut(usize) -> Result<Bytes>,
-    ) -> Result<Reduced> {
-        own.as_ref()
-            .map_or(Ok(()), |own| own.number.method(combine).map(drop))?;
-        let call = Call::Allreduce(
-            combine,
-            own.as_ref()
-                .map(|own| (own.number, own.data.len() / own.number.width())),
-        );
+    ) -> Result<Reduction> {
+        let mut numbers = None;
+        if let Some(Reduction { number, data, .. }) = &own {
+            number.method(combine)?;
+            numbers = Some((*number, data.len() / number.width()));
+        }
+        let call = Call::Allreduce(combine, numbers);
         let (made, outcome) = self.collective(call, |this| {
-            let own = own
-                .as_ref()
-                .ok_or_else(|| Error::argument("there are no data to reduce"))?;
+            let Some(own) = &own else {
+                return Err(Error::argument("there are no data to reduce"));
+            };
             let into = allocate(own.data.len())?;
             let is_logged = this.resilience.is_some();
             let shape = if is_logged { digest(&own.shape) } else { 0 };
@@ -247,7 +234,7 @@ impl Participant {
             unreachable!("a call that was made has its numbers")
         };
         let (shape, seed) = outcome.shape_and_seed(self.rank);
-        Ok(Reduced {
+        Ok(Reduction {
             number,
             data: outcome.data,
             shape,
@@ -291,19 +278,10 @@ impl Participant {
         }
         let outcome = self.step(attempt);
         self.calls += 1;
-        if let Some(limit) = self
-            .resilience
-            .as_ref()
-            .map(|resilience| resilience.settings.log_limit)
-        {
-            let was_whole = !self.log.has_overflowed;
-            self.log.record(
-                Entry {
-                    call,
-                    outcome: outcome.clone(),
-                },
-                limit,
-            );
+        if let Some(resilience) = &self.resilience {
+            let (limit, was_whole) = (resilience.settings.log_limit, !self.log.has_overflowed);
+            let outcome = outcome.clone();
+            self.log.record(Entry { call, outcome }, limit);
             if was_whole && self.log.has_overflowed && call != Call::Checkpoint {
                 self.warnings.push(format!(
                     "the results since the last checkpoint exceed the replay log's limit of {} MB, so no rank \
@@ -355,16 +333,9 @@ impl Participant {
         if (0..4).all(|index| largest[index] == !largest[4 + index]) {
             return Ok(std::array::from_fn(|index| largest[8 + index]));
         }
-        let calls: Vec<_> = self
-            .group
-            .allgather(&call.describe().into_bytes().into())?
-            .iter()
-            .map(text)
-            .collect();
-        let other = calls
-            .iter()
-            .position(|other| *other != calls[0])
-            .unwrap_or(0);
+        let own = call.describe().into_bytes().into();
+        let calls: Vec<_> = self.group.allgather(&own)?.iter().map(text).collect();
+        let other = calls.iter().position(|call| *call != calls[0]).unwrap_or(0);
         Err(Error::checkpoint(format!(
             "the ranks are in different calls: rank 0 is at {}, and rank {other} at {}",
             calls[0], calls[other]
@@ -373,19 +344,13 @@ impl Participant {
 
     /// How often each rank has been replaced. Empty without `--survive`.
     pub(crate) fn deaths(&self) -> &[u64] {
-        self.resilience
-            .as_ref()
-            .map_or(&[], |resilience| &resilience.deaths)
+        self.resilience.as_ref().map_or(&[], |own| &own.deaths)
     }
 
     fn reach(&self, moment: Moment) {
-        let deaths = self.deaths().get(self.rank).unwrap_or(&0);
-        let place = [
-            self.rank as u64,
-            self.version.unwrap_or(0),
-            self.calls as u64,
-            self.restarts + deaths,
-        ];
+        let attempt = self.restarts + self.deaths().get(self.rank).unwrap_or(&0);
+        let version = self.version.unwrap_or(0);
+        let place = [self.rank as u64, version, self.calls as u64, attempt];
         self.faults.strike(place, moment);
     }
 }

@@ -5,7 +5,7 @@ use std::ffi::CString;
 use std::hash::{BuildHasher, RandomState};
 
 use rmpi_mpi::spawn::Spawn;
-use rmpi_mpi::{process::die, ulfm, Bytes};
+use rmpi_mpi::{process::die, ulfm};
 use rmpi_transport::{Error, ErrorKind, Result};
 
 use super::{digest, Participant, Resilience};
@@ -35,18 +35,13 @@ struct Standing {
 
 fn list(ranks: &[usize]) -> String {
     let numbers: Vec<_> = ranks.iter().map(usize::to_string).collect();
-    format!(
-        "rank{} {}",
-        if ranks.len() == 1 { "" } else { "s" },
-        numbers.join(", ")
-    )
+    let plural = if ranks.len() == 1 { "" } else { "s" };
+    format!("rank{plural} {}", numbers.join(", "))
 }
 
 impl Participant {
     fn resilience(&mut self) -> &mut Resilience {
-        self.resilience
-            .as_mut()
-            .expect("the job runs under --survive")
+        self.resilience.as_mut().expect("under --survive")
     }
 
     /// Starts MPI, and takes a place in the job: as one of its first ranks, or as a replacement.
@@ -79,10 +74,9 @@ impl Participant {
             setbacks,
             is_briefed: !is_replacement,
         });
-        let outcome = if is_replacement {
-            self.regroup()
-        } else {
-            self.together(Self::brief)
+        let outcome = match is_replacement {
+            true => self.regroup(),
+            false => self.together(Self::brief),
         };
         if let Err(error) = outcome {
             self.recover(Some(error));
@@ -117,10 +111,8 @@ impl Participant {
     /// Runs one stage of a recovery, which then has succeeded on all ranks or on none.
     fn together<T>(&mut self, stage: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outcome = stage(self);
-        let is_through = outcome
-            .as_ref()
-            .err()
-            .is_none_or(|error| error.kind == ErrorKind::Checkpoint);
+        let kind = outcome.as_ref().err().map(|error| error.kind);
+        let is_through = matches!(kind, None | Some(ErrorKind::Checkpoint));
         match (self.group.all_succeeded(is_through)?, is_through) {
             (false, true) => Err(Error::comm("a rank has died")),
             _ => outcome,
@@ -138,10 +130,7 @@ impl Participant {
         let own = of_words(&[self.rank as u64, self.log.has_overflowed.into()]);
         let roll = self.together(|this| this.group.allgather(&own))?;
         drop(deadline);
-        let living: Vec<_> = roll
-            .iter()
-            .map(|answer| words(answer)[0] as usize)
-            .collect();
+        let living = Vec::from_iter(roll.iter().map(|answer| words(answer)[0] as usize));
         let size = self.resilience().deaths.len();
         let vacant: Vec<_> = (0..size).filter(|rank| !living.contains(rank)).collect();
         if vacant.is_empty() {
@@ -157,19 +146,14 @@ impl Participant {
         // A spawn that fails may cost its leader, which therefore should keep no part of the dead.
         let (own_place, resilience) = (self.group.rank(), self.resilience());
         let place_before_vacancy = |index: &usize| (living[*index] + size - vacant[0]) % size;
-        let leader = (0..living.len())
-            .max_by_key(place_before_vacancy)
-            .expect("this rank lives");
+        let leader = (0..living.len()).max_by_key(place_before_vacancy);
+        let leader = leader.expect("this rank lives");
         if leader == own_place {
-            say(&format!(
-                "{} died; starting {}.",
-                list(&vacant),
-                if vacant.len() == 1 {
-                    "a replacement"
-                } else {
-                    "replacements"
-                }
-            ));
+            let whom = match vacant.len() {
+                1 => "a replacement",
+                _ => "replacements",
+            };
+            say(&format!("{} died; starting {whom}.", list(&vacant)));
         }
         let mut deaths = resilience.deaths.clone();
         vacant.iter().for_each(|&rank| deaths[rank] += 1);
@@ -211,38 +195,21 @@ impl Participant {
     }
 
     fn standings(&mut self) -> Result<Vec<Standing>> {
-        let host = digest(
-            self.group
-                .transport
-                .process
-                .mpi
-                .processor_name()?
-                .as_bytes(),
-        );
+        let name = self.group.transport.process.mpi.processor_name()?;
         let replicas = self.resilience().settings.replicas as u64;
         let is_briefed = self.resilience().is_briefed;
-        let owners = self
-            .snapshot
-            .iter()
-            .filter(|_| is_briefed)
-            .flat_map(|snapshot| snapshot.parts.keys());
-        let own: Vec<_> = [host, replicas, is_briefed.into()]
-            .into_iter()
-            .chain(owners.map(|&owner| owner as u64))
-            .collect();
+        let mut own = vec![digest(name.as_bytes()), replicas, is_briefed.into()];
+        if let Some(snapshot) = self.snapshot.as_ref().filter(|_| is_briefed) {
+            own.extend(snapshot.parts.keys().map(|&owner| owner as u64));
+        }
         let read = |words: Vec<u64>| Standing {
             host: words[0],
             replicas: words[1] as usize,
             is_briefed: words[2] == 1,
             owners: words[3..].iter().map(|&owner| owner as usize).collect(),
         };
-        Ok(self
-            .group
-            .allgather(&of_words(&own))?
-            .iter()
-            .map(words)
-            .map(read)
-            .collect())
+        let all = self.group.allgather(&of_words(&own))?;
+        Ok(all.iter().map(words).map(read).collect())
     }
 
     fn brief(&mut self) -> Result<()> {
@@ -254,44 +221,30 @@ impl Participant {
         let donor = standings.iter().position(|standing| standing.is_briefed);
         let donor = donor
             .ok_or_else(|| Error::checkpoint("every rank that had the job's state has died"))?;
-        let newcomers: Vec<_> = (0..standings.len())
-            .filter(|&rank| !standings[rank].is_briefed)
-            .collect();
+        let ranks = || 0..standings.len();
+        let newcomers = Vec::from_iter(ranks().filter(|&rank| !standings[rank].is_briefed));
         if self.rank == donor && !newcomers.is_empty() {
             self.tell(&newcomers)?;
         } else if newcomers.contains(&self.rank) {
             self.learn_from(donor)?;
         }
-        let (Some(version), Some(snapshot)) = (
-            self.version,
-            self.snapshot.as_mut().filter(|kept| kept.has_parts),
-        ) else {
+        let snapshot = self.snapshot.as_mut().filter(|kept| kept.has_parts);
+        let (Some(version), Some(snapshot)) = (self.version, snapshot) else {
             return Ok(());
         };
 
         let holds = |keeper: usize, owner: usize| standings[keeper].owners.contains(&owner);
-        let source = |owner| {
-            Some(Move {
-                owner,
-                from: (0..standings.len()).find(|&keeper| holds(keeper, owner))?,
-                to: owner,
-            })
-        };
-        snapshot.carry(
-            &self.group,
-            &newcomers
-                .iter()
-                .copied()
-                .filter_map(source)
-                .collect::<Vec<_>>(),
-        )?;
+        let source =
+            |&owner: &usize| Some([owner, ranks().find(|&rank| holds(rank, owner))?, owner]);
+        let moves: Vec<Move> = newcomers.iter().filter_map(source).collect();
+        snapshot.carry(&self.group, &moves)?;
         let mut trouble = None;
         if let Entry::Vacant(place) = snapshot.parts.entry(self.rank) {
-            let from_disk = self
-                .folder
-                .as_ref()
-                .map(|folder| disk::read_part(folder, self.rank, version));
-            match from_disk.unwrap_or(Err(Trouble::Fatal("there is no --checkpoint-dir".into()))) {
+            let from_disk = match &self.folder {
+                Some(folder) => disk::read(folder, self.rank as u32, version),
+                None => Err(Trouble::Fatal("there is no --checkpoint-dir".into())),
+            };
+            match from_disk {
                 Ok((_, [local, seed])) => {
                     place.insert(snapshot::part(&[&local], &seed)?);
                 }
@@ -314,15 +267,12 @@ impl Participant {
                 of_words(&[version, snapshot.has_parts.into()]),
                 snapshot.global.clone(),
             ),
-            _ => (Bytes::default(), Bytes::default()),
+            _ => Default::default(),
         };
         let log = self.log.packed()?;
-        let sends = newcomers
-            .iter()
-            .flat_map(|&rank| [(rank, &head), (rank, &global), (rank, &log)]);
-        self.group
-            .exchange(&sends.collect::<Vec<_>>(), &[])
-            .map(drop)
+        let three = |&rank: &usize| [(rank, &head), (rank, &global), (rank, &log)];
+        let sends: Vec<_> = newcomers.iter().flat_map(three).collect();
+        self.group.exchange(&sends, &[]).map(drop)
     }
 
     fn learn_from(&mut self, donor: usize) -> Result<()> {
