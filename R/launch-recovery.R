@@ -59,7 +59,7 @@ recovery_plan <- function(options) {
     variables = c(variables, RMPI_RUN_DIR = reports), launcher = options[["launcher"]]
   )
   if (!survives) return(plan)
-  rs_require_fault_tolerance()
+  .Call(wrap__rs_require_fault_tolerance)
   if (identical(plan$launcher, "srun")) {
     raise("argument", "--survive needs mpiexec, since srun ends a job when a rank dies")
   }

@@ -74,7 +74,7 @@ device_values <- function(x) {
 
 # A matrix that was sent or saved goes to the device when it is first computed with.
 place_device_matrix <- function(x) {
-  rs_device_place(device_values(x), sizes_of(x), x$type, x$device)
+  .Call(wrap__rs_device_place, device_values(x), sizes_of(x), x$type, x$device)
 }
 
 device_matrix_type <- function(operands, otherwise) {
@@ -99,7 +99,7 @@ device_matrix_type <- function(operands, otherwise) {
 #' @export
 t.mpi_device_matrix <- function(x) {
   place_device_matrix(x)
-  values <- rs_device_transpose(device_values(x))
+  values <- .Call(wrap__rs_device_transpose, device_values(x))
   new_device_matrix(values, rev(x$dim), rev(x$dimnames), x$type, x$device)
 }
 
@@ -121,7 +121,7 @@ is.na.mpi_device_matrix <- function(x) is.na(as.matrix(x))
 
 #' @export
 as.matrix.mpi_device_matrix <- function(x, ...) {
-  values <- rs_device_fetch(device_values(x))
+  values <- .Call(wrap__rs_device_fetch, device_values(x))
   attributes(values) <- list(dim = x$dim, dimnames = x$dimnames)
   values
 }

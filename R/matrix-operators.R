@@ -69,7 +69,7 @@ mpi.ops <- function() {
 #' @rdname mpi.op
 #' @export
 mpi.devices <- function() {
-  found <- rs_devices()
+  found <- .Call(wrap__rs_devices)
   cpu <- data.frame(
     device = "cpu", index = NA_integer_, name = R.version$arch, memory = NA_real_, mine = TRUE,
     threads = found[[1L]]

@@ -39,12 +39,12 @@ result_form <- function(request, operands, shape) {
   name <- request$words[1L]
   if (name == "syrk") {
     side <- if (is_on(request, "trans", TRUE)) 2L else 1L
-    return(array_form(shape[1:2], product_dimnames(A, side, A, side)))
+    return(array_form(shape[1:2], rep(side_names(A, side), 2L)))
   }
   if (name %in% c("gemm", "gemm_batched")) {
     batched <- any(lengths(lapply(operands, dim)) == 3L)
-    rows <- 1L + is_on(request, "trans.a")
-    labels <- product_dimnames(A, rows, operands[[2L]], 2L - is_on(request, "trans.b"))
+    rows <- side_names(A, 1L + is_on(request, "trans.a"))
+    labels <- c(rows, side_names(operands[[2L]], 2L - is_on(request, "trans.b")))
     if (!batched) return(array_form(shape[1:2], labels))
     return(array_form(shape, c(labels, batch_names(operands[1:2], shape[3L]))))
   }
@@ -55,10 +55,6 @@ result_form <- function(request, operands, shape) {
   }
   if (is.null(dim(model))) return(list(names = names(model)))
   list(dim = dim(model), dimnames = dimnames(model))
-}
-
-product_dimnames <- function(A, side_a, B, side_b) {
-  c(side_names(A, side_a), side_names(B, side_b))
 }
 
 # One side's part of dimnames: a list of one.

@@ -61,7 +61,7 @@ mpi.comm.is.null <- function(comm) rs_comm_is_null(comm)
 
 #' @rdname mpi.comm
 #' @export
-mpi.comm.c2f <- function(comm = 1) rs_comm_c2f(comm)
+mpi.comm.c2f <- function(comm = 1) .Call(wrap__rs_comm_c2f, comm)
 
 #' @rdname mpi.comm
 #' @export

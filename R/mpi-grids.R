@@ -49,13 +49,13 @@
 mpi.dims.create <- function(nnodes, ndims, dims = integer(ndims)) {
   check_count(ndims)
   if (length(dims) != ndims) refuse("dims", paste("of length `ndims`,", ndims), dims)
-  rs_dims_create(nnodes, dims)
+  .Call(wrap__rs_dims_create, nnodes, dims)
 }
 
 #' @rdname mpi.cart
 #' @export
 mpi.cart.create <- function(commold = 1, dims, periods, reorder = FALSE, commcart = 3) {
-  rs_cart_create(commold, dims, periods, reorder, commcart)
+  .Call(wrap__rs_cart_create, commold, dims, periods, reorder, commcart)
 }
 
 #' @rdname mpi.cart
@@ -71,13 +71,13 @@ mpi.cart.get <- function(comm = 3, maxdims) {
 
 #' @rdname mpi.cart
 #' @export
-mpi.cart.rank <- function(comm = 3, coords) rs_cart_rank(comm, coords)
+mpi.cart.rank <- function(comm = 3, coords) .Call(wrap__rs_cart_rank, comm, coords)
 
 #' @rdname mpi.cart
 #' @export
 mpi.cart.coords <- function(comm = 3, rank, maxdims) {
   if (!missing(maxdims)) check_count(maxdims, least = mpi.cartdim.get(comm))
-  rs_cart_coords(comm, rank)
+  .Call(wrap__rs_cart_coords, comm, rank)
 }
 
 #' @rdname mpi.cart

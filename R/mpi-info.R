@@ -20,9 +20,7 @@ info_text <- function(value, name = deparse(substitute(value))) {
 }
 
 set_info <- function(info, hints) {
-  infos <- as.list(state$infos)
-  infos[[info_slot(info)]] <- hints
-  state$infos <- infos
+  state$infos[[info_slot(info)]] <- hints
   1L
 }
 

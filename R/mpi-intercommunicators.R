@@ -3,7 +3,7 @@
 #' @rdname mpi.comm.spawn
 #' @export
 mpi.comm.get.parent <- function(comm = 2) {
-  rs_comm_get_parent(comm)
+  .Call(wrap__rs_comm_get_parent, comm)
   if (!rs_comm_is_null(parent_comm)) rs_comm_move(parent_comm, comm)
   1L
 }
@@ -11,7 +11,7 @@ mpi.comm.get.parent <- function(comm = 2) {
 #' @rdname mpi.comm.spawn
 #' @export
 mpi.intercomm.merge <- function(intercomm = 2, high = 0, comm = 1) {
-  rs_intercomm_merge(intercomm, high, comm)
+  .Call(wrap__rs_intercomm_merge, intercomm, high, comm)
   hooks$after_merge(intercomm, comm)
   1L
 }

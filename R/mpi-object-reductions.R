@@ -84,7 +84,7 @@ reduce_to_first <- function(obj, FUN, comm) {
 # The two sides of one message on the private channel, as a gather and a scatter send it.
 send_privately <- function(value, rank, comm) rs_gather_objects(value, rank, comm)
 
-receive_privately <- function(rank, comm) rs_receive_scatter(rank, comm)
+receive_privately <- function(rank, comm) .Call(wrap__rs_receive_scatter, rank, comm)
 
 pass_part <- function(part, rank, comm) {
   send_privately(travelling(part), rank, comm)

@@ -110,4 +110,4 @@ mpi.cancel <- function(request) invisible(rs_cancel(request))
 
 #' @rdname mpi.wait
 #' @export
-mpi.test.cancelled <- function(status = 0) rs_test_cancelled(status)
+mpi.test.cancelled <- function(status = 0) .Call(wrap__rs_test_cancelled, status)

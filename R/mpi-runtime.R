@@ -81,7 +81,7 @@ mpi.wtime <- function() .Call(wrap__rs_clock)
 #' @export
 mpi.finalize <- function() {
   if (rs_is_running()) hooks$before_finalize()
-  rs_finalize()
+  .Call(wrap__rs_finalize)
   1L
 }
 
@@ -108,4 +108,4 @@ mpi.quit <- function(save = "no") {
 
 #' @rdname mpi.finalize
 #' @export
-mpi.abort <- function(comm = 1) rs_abort(comm)
+mpi.abort <- function(comm = 1) .Call(wrap__rs_abort, comm)

@@ -53,7 +53,7 @@ mpi.share <- function(x = NULL, root = 0, comm = 1) {
   filler <- fillers[rank + 1L]
   on.exit(rs_drop_segment())
   names <- all_succeed(comm, if (rank == filler) {
-    rs_create_segment(shape$sample, shape$length, if (is_root) x)
+    .Call(wrap__rs_create_segment, shape$sample, shape$length, if (is_root) x)
   })
   if (any(fillers != root)) {
     rs_comm_split(comm, if (rank == filler) 0L, as.integer(!is_root), spare_comm)

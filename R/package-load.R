@@ -11,7 +11,7 @@
   # The other ranks cannot start MPI until this one does.
   tryCatch(
     {
-      state$workers_may_die <- rs_resilient_attach()
+      state$workers_may_die <- .Call(wrap__rs_resilient_attach)
       if (has_company()) start_mpi()
     },
     mpi_error = function(e) state$start_failure <- e

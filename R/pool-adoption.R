@@ -38,7 +38,7 @@ join_adoption <- function(terms, intercomm) {
   is_member <- rank <= terms$count
   rs_comm_split(home_comm, if (is_member) min(rank, 1L), rank, group_comm)
   if (!is_member) return(FALSE)
-  rs_intercomm_create(group_comm, home_comm, if (rank == 0L) 1L else 0L, intercomm)
+  .Call(wrap__rs_intercomm_create, group_comm, home_comm, if (rank == 0L) 1L else 0L, intercomm)
   # After a spawn, the master is alone in its world and the workers have their own.
   if (terms$as_if_spawned) rs_comm_move(group_comm, 0L)
   TRUE

@@ -76,7 +76,7 @@ check_root <- function(root) {
 #' @export
 mpi.universe.size <- function() {
   if (can_adopt()) return(rs_comm_size(home_comm))
-  offered <- rs_universe_size()
+  offered <- .Call(wrap__rs_universe_size)
   if (is.null(offered)) max(available_slots(), rs_comm_size(0L)) else offered
 }
 

@@ -88,11 +88,11 @@ start_trace <- function(comm) {
   # This also opens the private channel, which would otherwise count towards the first call.
   rs_allgather_objects(NULL, comm)
   state$trace <- list(began = rs_clock())
-  rs_trace_start()
+  .Call(wrap__rs_trace_start)
 }
 
 stop_trace <- function(comm) {
-  record <- rs_trace_stop()
+  record <- .Call(wrap__rs_trace_stop)
   began <- state$trace$began
   state$trace <- NULL
   list(events = record[[1L]], dropped = record[[2L]], began = began)

@@ -84,11 +84,7 @@ require_empty_slot <- function(comm) {
 
 pool_of <- function(comm) state$pools[[as.character(comm)]]
 
-set_pool <- function(comm, pool) {
-  pools <- as.list(state$pools)
-  if (!is.raw(comm)) pools[[as.character(comm)]] <- pool
-  state$pools <- pools
-}
+set_pool <- function(comm, pool) if (!is.raw(comm)) state$pools[[as.character(comm)]] <- pool
 
 forget_pool <- function(comm) {
   set_pool(comm, NULL)

@@ -43,20 +43,20 @@ mpi.checkpoint <- function(global, local = NULL) {
   force(global)
   force(local)
   rs_is_replaying()
-  rs_checkpoint(global, local, current_seed())
+  .Call(wrap__rs_checkpoint, global, local, current_seed())
 }
 
 #' @rdname mpi.checkpoint
 #' @export
 mpi.checkpoint.load <- function() {
-  found <- rs_checkpoint_load()
+  found <- .Call(wrap__rs_checkpoint_load)
   restore_seed(found$seed)
   found[c("version", "global", "local")]
 }
 
 #' @rdname mpi.checkpoint
 #' @export
-mpi.checkpoint.version <- function() rs_checkpoint_version()
+mpi.checkpoint.version <- function() .Call(wrap__rs_checkpoint_version)
 
 # Rust calls this.
 warn_of_checkpoint <- function(text) warn("checkpoint", text)

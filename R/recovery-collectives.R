@@ -45,7 +45,7 @@ mpi.resilient.allreduce <- function(x, op = "sum", prepare = NULL) {
   }
   check_function(prepare)
   if (is_replay) {
-    replayed <- rs_replay_allreduce(op)
+    replayed <- .Call(wrap__rs_replay_allreduce, op)
     restore_seed(replayed$seed)
     return(`attributes<-`(replayed$values, replayed$shape))
   }

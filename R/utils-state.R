@@ -2,3 +2,4 @@
 
 state <- new.env(parent = emptyenv())
 state$workers_may_die <- FALSE
+state$infos <- state$pools <- list()

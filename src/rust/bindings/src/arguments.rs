@@ -31,15 +31,14 @@ readers! {
     &[u8] => string,
     String => text,
     Vec<CString> => c_strings,
-    Option<Duration> => |seconds, _| duration(seconds),
+    Option<Duration> => duration,
 }
 
 /// `NULL` is `None`.
 impl<T: FromR> FromR for Option<T> {
     fn from_r(value: Sexp, name: &'static str) -> Result<Self> {
-        (!value.is_null())
-            .then(|| T::from_r(value, name))
-            .transpose()
+        let given = (!value.is_null()).then(|| T::from_r(value, name));
+        given.transpose()
     }
 }
 
@@ -51,13 +50,12 @@ pub fn refusal(name: &str, expected: &str, value: Sexp) -> Error {
     }
 }
 
-fn whole(value: Sexp, index: usize, range: std::ops::RangeInclusive<f64>) -> Result<Option<f64>> {
-    let is_whole = |number: &f64| range.contains(number) && (*number as i64) as f64 == *number;
-    Ok(value.number(index)?.filter(is_whole))
+fn whole(number: Option<f64>, range: std::ops::RangeInclusive<f64>) -> Option<f64> {
+    number.filter(|number| range.contains(number) && (*number as i64) as f64 == *number)
 }
 
-fn any_int(value: Sexp, index: usize) -> Result<Option<i32>> {
-    Ok(whole(value, index, -f64::from(i32::MAX)..=i32::MAX.into())?.map(|number| number as i32))
+fn as_int(number: Option<f64>) -> Option<i32> {
+    whole(number, -f64::from(i32::MAX)..=i32::MAX.into()).map(|number| number as i32)
 }
 
 #[inline]
@@ -68,21 +66,14 @@ pub fn int(value: Sexp, name: &str) -> Result<i32> {
     }
 }
 
-fn one_int(value: Sexp) -> Result<Option<i32>> {
-    match value.len() {
-        1 => any_int(value, 0),
-        _ => Ok(None),
-    }
-}
-
 #[cold]
 fn unusual_int(value: Sexp, name: &str) -> Result<i32> {
-    one_int(value)?.ok_or_else(|| refusal(name, "one whole number", value))
+    as_int(value.lone_number()?).ok_or_else(|| refusal(name, "one whole number", value))
 }
 
 pub fn ints(value: Sexp, name: &str) -> Result<Vec<i32>> {
     let element =
-        |index| any_int(value, index)?.ok_or_else(|| refusal(name, "whole numbers", value));
+        |index| as_int(value.number(index)?).ok_or_else(|| refusal(name, "whole numbers", value));
     (0..value.len()).map(element).collect()
 }
 
@@ -92,18 +83,18 @@ pub fn counts(value: Sexp, name: &str, ranks: i32) -> Result<Vec<usize>> {
     if value.len() != ranks as usize {
         return Err(refuse());
     }
-    let count = |index| Ok(whole(value, index, 0.0..=2f64.powi(52))?.ok_or_else(refuse)? as usize);
-    (0..value.len()).map(count).collect()
+    let count = |index| whole(value.number(index)?, 0.0..=2f64.powi(52)).ok_or_else(refuse);
+    (0..value.len()).map(|at| Ok(count(at)? as usize)).collect()
 }
 
 /// `None` for a time that never ends. R has checked that it is a number.
-pub fn duration(seconds: Sexp) -> Result<Option<Duration>> {
+fn duration(seconds: Sexp, _name: &str) -> Result<Option<Duration>> {
     let seconds = seconds.number(0)?;
     Ok(seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok()))
 }
 
 pub fn flag(value: Sexp, name: &str) -> Result<bool> {
-    Ok(one_int(value)?.ok_or_else(|| refusal(name, "TRUE or FALSE", value))? != 0)
+    Ok(as_int(value.lone_number()?).ok_or_else(|| refusal(name, "TRUE or FALSE", value))? != 0)
 }
 
 /// The bytes of one string.

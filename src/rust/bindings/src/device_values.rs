@@ -11,6 +11,7 @@ use rmpi_ops::{ErrorKind, Kind as Device, Matrix};
 
 use crate::boundary::enter;
 use crate::error::{Error, Result};
+use crate::r::sys::{R_altrep_data1, R_altrep_data2, REAL};
 use crate::r::{self, catch_jump, IntoR, Kind, Sexp};
 use crate::runtime::runtime;
 
@@ -27,14 +28,13 @@ extern "C" {
     fn R_set_altvec_Dataptr_method(class: Class, method: extern "C" fn(Sexp, c_int) -> *mut c_void);
     fn R_new_altrep(class: Class, first: Sexp, second: Sexp) -> Sexp;
     fn R_altrep_inherits(x: Sexp, class: Class) -> c_int;
-    fn R_altrep_data1(x: Sexp) -> Sexp;
-    fn R_altrep_data2(x: Sexp) -> Sexp;
+
     fn R_set_altrep_data2(x: Sexp, value: Sexp);
     fn R_MakeExternalPtr(address: *mut c_void, tag: Sexp, protected: Sexp) -> Sexp;
     fn R_ExternalPtrAddr(pointer: Sexp) -> *mut c_void;
     fn R_SetExternalPtrAddr(pointer: Sexp, address: *mut c_void);
     fn R_RegisterCFinalizerEx(pointer: Sexp, finalizer: extern "C" fn(Sexp), at_exit: c_int);
-    fn REAL(x: Sexp) -> *mut c_void;
+
 }
 
 /// # Safety
@@ -174,11 +174,11 @@ impl DeviceValues {
 
     /// The numbers as an ordinary vector, which is unprotected if they had to be fetched.
     pub fn to_doubles(self) -> Result<Sexp> {
-        let Some(matrix) = self.matrix().filter(|_| self.on_host().is_null()) else {
-            return match self.on_host() {
-                nothing if nothing.is_null() => Sexp::allocate(Kind::DOUBLE, 0),
-                doubles => Ok(doubles),
-            };
+        if !self.on_host().is_null() {
+            return Ok(self.on_host());
+        }
+        let Some(matrix) = self.matrix() else {
+            return Sexp::allocate(Kind::DOUBLE, 0);
         };
         let doubles = Sexp::allocate(Kind::DOUBLE, matrix.shape().elements())?.hold()?;
         matrix.download(doubles_mut(doubles.get())?)?;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rmpi_mpi::{Buffer, Datatype, Owner, Pin};
 use rmpi_pool::Master;
-use rmpi_transport::{Block, Comm, Incoming, Message};
+use rmpi_transport::{self as transport, Block, Comm, Incoming, Message};
 
 use crate::codec::{self, Encoded};
 use crate::error::{Error, Result};
@@ -87,7 +87,7 @@ pub fn with_stream<T>(object: Sexp, visit: impl FnOnce(&[&[u8]]) -> Result<T>) -
 /// Takes part in a collective with `object`, or with the reason why there is none to give.
 pub fn contribute(
     object: Sexp,
-    send: impl FnOnce(rmpi_transport::Result<Message>) -> rmpi_transport::Result<()>,
+    send: impl FnOnce(transport::Result<Message>) -> transport::Result<()>,
 ) -> Result<()> {
     match Outgoing::new(object) {
         Ok(outgoing) => Ok(outgoing.with_message(|message| send(Ok(message)))?),
@@ -99,7 +99,7 @@ pub fn contribute(
 pub fn contribute_each(
     comm: &Comm,
     pieces: Result<Sexp>,
-    tell: impl FnOnce(rmpi_transport::Error) -> rmpi_transport::Result<()>,
+    tell: impl FnOnce(transport::Error) -> transport::Result<()>,
     send: impl FnOnce(Vec<Message>) -> Result<()>,
 ) -> Result<()> {
     let encoded: Result<Vec<_>> = pieces.and_then(|pieces| {
@@ -113,18 +113,16 @@ pub fn contribute_each(
 }
 
 /// Tells the peers of `error`, and gives it back. An interrupt or a time limit is only ours.
-pub fn refuse(
-    error: Error,
-    tell: impl FnOnce(rmpi_transport::Error) -> rmpi_transport::Result<()>,
-) -> Error {
-    match &error {
-        Error::Condition {
-            class: "argument" | "comm" | "worker",
-            message,
-        } => match tell(rmpi_transport::Error::comm(message)) {
-            Err(failure) if failure.kind == rmpi_transport::ErrorKind::Interrupted => Error::Jump,
-            _ => error,
-        },
+pub fn refuse(error: Error, tell: impl FnOnce(transport::Error) -> transport::Result<()>) -> Error {
+    let Error::Condition {
+        class: "argument" | "comm" | "worker",
+        message,
+    } = &error
+    else {
+        return error;
+    };
+    match tell(transport::Error::comm(message)) {
+        Err(failure) if failure.kind == transport::ErrorKind::Interrupted => Error::Jump,
         _ => error,
     }
 }

@@ -37,10 +37,9 @@ pub(crate) fn prefers_gpu(
     };
     let bytes =
         inputs * description.input.bytes() as f64 + outputs * description.output.bytes() as f64;
-    let gpu_rate = if double {
-        gpu.double_flops
-    } else {
-        gpu.float_flops
+    let gpu_rate = match double {
+        true => gpu.double_flops,
+        false => gpu.float_flops,
     };
     Ok(plan.flops / gpu_rate < spare && bytes < 0.9 * gpu.memory as f64)
 }

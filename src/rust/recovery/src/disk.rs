@@ -1,9 +1,10 @@
 //! Writing and reading a version together. What goes wrong on one rank becomes the error of all.
 
-use std::io::{self, ErrorKind};
+use std::io;
+use std::io::ErrorKind::{QuotaExceeded, StorageFull, Unsupported};
 
 use rmpi_mpi::Bytes;
-use rmpi_transport::{Error, Result};
+use rmpi_transport::{Error, ErrorKind, Result};
 
 use crate::fault::Moment;
 use crate::folder::{Folder, Version};
@@ -26,8 +27,8 @@ pub fn damage(group: &Group, own: Option<Trouble>) -> Result<Option<String>> {
     if worst >> 32 == 0 {
         return Ok(None);
     }
-    let text =
-        packing::text(&group.broadcast(&text.into_bytes().into(), !(worst as u32) as usize)?);
+    let rank = !(worst as u32) as usize;
+    let text = packing::text(&group.broadcast(&text.into_bytes().into(), rank)?);
     match worst >> 32 {
         1 => Ok(Some(text)),
         _ => Err(Error::checkpoint(text)),
@@ -37,9 +38,7 @@ pub fn damage(group: &Group, own: Option<Trouble>) -> Result<Option<String>> {
 fn require_all(group: &Group, outcome: io::Result<()>, task: &str) -> Result<()> {
     let trouble = outcome.err().map(|error| {
         let cause = match error.kind() {
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
-                format!("the disk is full ({error})")
-            }
+            StorageFull | QuotaExceeded => format!("the disk is full ({error})"),
             _ => error.to_string(),
         };
         Trouble::Fatal(format!("rank {} cannot {task}: {cause}", group.rank()))
@@ -87,7 +86,7 @@ pub fn save(
         reach(Moment::Rename);
         require_all(group, outcome, &task)
     });
-    let is_everyones = |error: &Error| error.kind == rmpi_transport::ErrorKind::Checkpoint;
+    let is_everyones = |error: &Error| error.kind == ErrorKind::Checkpoint;
     if rank == 0 && outcome.as_ref().is_err_and(is_everyones) {
         folder.discard(aside);
     }
@@ -105,7 +104,7 @@ fn survey(
         Ok(false) => Err(io::Error::other(
             "it is in use by another job. Wait for that job, or choose another folder.",
         )),
-        Err(error) if error.kind() == ErrorKind::Unsupported => {
+        Err(error) if error.kind() == Unsupported => {
             warnings.push(format!(
                 "{} cannot be locked, so make sure that no other job uses it: {error}",
                 folder.path.display()

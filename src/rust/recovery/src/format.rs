@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+use libc::EIO;
 use rmpi_mpi::Bytes;
 
 const MAGIC: &[u8; 8] = b"RMPICKPT";
@@ -78,9 +79,7 @@ pub fn read(path: &Path, rank: u32, version: u64) -> Result<(Header, [Bytes; 2])
     let damaged = |how: &str| Trouble::Damaged(format!("{} {how}", path.display()));
     let bytes = contents(path).map_err(|error| match error.kind() {
         ErrorKind::NotFound | ErrorKind::NotADirectory => damaged("is missing"),
-        _ if error.raw_os_error() == Some(libc::EIO) => {
-            damaged(&format!("cannot be read: {error}"))
-        }
+        _ if error.raw_os_error() == Some(EIO) => damaged(&format!("cannot be read: {error}")),
         _ => Trouble::Fatal(format!("cannot read {}: {error}", path.display())),
     })?;
     if !MAGIC.starts_with(bytes.get(..MAGIC.len()).unwrap_or(&bytes)) {

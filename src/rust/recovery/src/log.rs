@@ -45,13 +45,12 @@ impl Call {
     pub fn words(self) -> [u64; 4] {
         let words = match self {
             Self::Load => [0; 4],
-            Self::Allreduce(combine, None) => [1, combine as usize, NUMBERS.len(), 0],
-            Self::Allreduce(combine, Some((number, count))) => {
-                [1, combine as usize, number as usize, count]
+            Self::Allreduce(how, None) => [1, how as usize, NUMBERS.len(), 0],
+            Self::Allreduce(how, Some((number, count))) => {
+                [1, how as usize, number as usize, count]
             }
-            Self::Broadcast(root, length) => {
-                [2, root, length.is_some().into(), length.unwrap_or(0)]
-            }
+            Self::Broadcast(root, None) => [2, root, 0, 0],
+            Self::Broadcast(root, Some(length)) => [2, root, 1, length],
             Self::Checkpoint => [3, 0, 0, 0],
             Self::End => [4, 0, 0, 0],
         };
@@ -158,14 +157,14 @@ impl Log {
     /// The entry, if `call` is what was made there.
     pub fn replay(&self, index: usize, call: Call) -> Result<&Entry> {
         let entry = &self.entries[index];
-        call.repeats(entry.call).then_some(entry).ok_or_else(|| {
-            Error::checkpoint(format!(
-                "a replayed call differs: call {index} since the checkpoint was {}, but this replacement \
-                 makes {}. After loading a checkpoint, a script must make the calls that followed it.",
-                entry.call.describe(),
-                call.describe()
-            ))
-        })
+        if call.repeats(entry.call) {
+            return Ok(entry);
+        }
+        let (logged, made) = (entry.call.describe(), call.describe());
+        Err(Error::checkpoint(format!(
+            "a replayed call differs: call {index} since the checkpoint was {logged}, but this replacement \
+             makes {made}. After loading a checkpoint, a script must make the calls that followed it."
+        )))
     }
 
     pub fn packed(&self) -> Result<Bytes> {

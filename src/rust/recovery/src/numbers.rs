@@ -92,13 +92,9 @@ impl Number {
             (_, Combine::Max) => return Ok(Method::OfR(Operation::Max)),
             (_, Combine::Min) => return Ok(Method::OfR(Operation::Min)),
             (_, Combine::Sum) => return Ok(Method::OfR(Operation::Sum)),
-            (Self::RLogical, Combine::Or) => {
-                fold!(i32, |a, b| if a > 0 || b > 0 { 1 } else { a | b })
-            }
-            (Self::RInteger, Combine::Or) => {
-                fold!(i32, |a, b| if a == NA || b == NA { NA } else { a | b })
-            }
-            (Self::RDouble, Combine::Or) => None,
+            (Self::RLogical, _) => fold!(i32, |a, b| if a > 0 || b > 0 { 1 } else { a | b }),
+            (Self::RInteger, _) => fold!(i32, |a, b| if a == NA || b == NA { NA } else { a | b }),
+            (Self::RDouble, _) => None,
         };
         own.map(Method::Own)
             .ok_or_else(|| Error::argument("bitwise or needs integers, not floating-point numbers"))

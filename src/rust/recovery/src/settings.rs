@@ -13,11 +13,11 @@ fn variable(name: &str) -> Option<OsString> {
 }
 
 fn count(name: &str, default: u32) -> Result<u32> {
-    variable(name).map_or(Ok(default), |text| {
-        let number = text.to_str().and_then(|text| text.parse().ok());
-        number
-            .ok_or_else(|| Error::argument(format!("{name} must be a whole number, not {text:?}")))
-    })
+    let Some(text) = variable(name) else {
+        return Ok(default);
+    };
+    let number = text.to_str().and_then(|text| text.parse().ok());
+    number.ok_or_else(|| Error::argument(format!("{name} must be a whole number, not {text:?}")))
 }
 
 pub fn replaces_ranks() -> bool {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rmpi_transport::collective::{self, Exchange};
-use rmpi_transport::{Comm, Incoming};
+use rmpi_transport::{self as transport, Comm, ErrorKind, Incoming};
 
 use super::collectives::shares;
 use crate::arguments::{refusal, string, text};
@@ -13,7 +13,7 @@ use crate::r::{self, Held, Kind, Sexp};
 use crate::slots;
 use crate::typed::{Target, Type, Vector};
 
-fn discard(mut incoming: Incoming) -> rmpi_transport::Result<()> {
+fn discard(mut incoming: Incoming) -> transport::Result<()> {
     incoming.body().map(drop)
 }
 
@@ -22,8 +22,8 @@ fn withdraw(
     comm: &Comm,
     kind: &[u8],
     root: i32,
-    reason: rmpi_transport::Error,
-) -> rmpi_transport::Result<()> {
+    reason: transport::Error,
+) -> transport::Result<()> {
     match (kind, comm.is_root(root)) {
         (b"bcast", _) => collective::send_broadcast(comm, Err(reason)),
         (b"scatter", _) => collective::scatter_from_root(comm, Err(reason)),
@@ -31,7 +31,7 @@ fn withdraw(
         (b"gather", true) => collective::gather_at_root(comm, discard),
         (b"gather", false) => collective::send_to_root(comm, Err(reason), root),
         (_, is_root) => match withdraw(comm, b"gather", root, reason.clone()) {
-            Err(error) if error.kind != rmpi_transport::ErrorKind::Comm => Err(error),
+            Err(error) if error.kind != ErrorKind::Comm => Err(error),
             _ if is_root => collective::send_broadcast(comm, Err(reason)),
             _ => collective::receive_broadcast(comm, root).map(drop),
         },
@@ -98,10 +98,10 @@ entry_points!(
         crate::promise::force(c"obj", frame, |error| {
             let comm = slots::comm(comm)?;
             let reason =
-                rmpi_transport::Error::comm(text(r::call(c"message_line", &[error])?, "reason")?);
+                transport::Error::comm(text(r::call(c"message_line", &[error])?, "reason")?);
             let (kind, root) = (string(kind, "kind")?, slots::rank(&comm, root, "root")?);
             match withdraw(&comm, kind, root, reason) {
-                Err(error) if error.kind != rmpi_transport::ErrorKind::Comm => Err(error.into()),
+                Err(error) if error.kind != ErrorKind::Comm => Err(error.into()),
                 // The reason comes back, and the caller has it already.
                 _ => Ok(Sexp::null()),
             }

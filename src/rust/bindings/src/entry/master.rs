@@ -94,10 +94,11 @@ entry_points!(
         let (master, ranks) = (pool.master(), everyone(pool.master()));
         let answers = r::new_list(ranks.len())?;
         master.begin_call()?;
-        let given = Outgoing::new(body)?.with_message(|body| master.give(kind, body, &ranks));
-        let outcome = given
-            .map_err(Into::into)
-            .and_then(|()| collect_answers(master, answers.get()));
+        let outcome =
+            match Outgoing::new(body)?.with_message(|body| master.give(kind, body, &ranks)) {
+                Ok(()) => collect_answers(master, answers.get()),
+                Err(error) => Err(error.into()),
+            };
         if outcome.is_err() && runtime().mpi().is_running() {
             let _ = master.recall(&ranks);
         }
@@ -141,20 +142,19 @@ entry_points!(
     fn rs_next_reply(patience: Option<Duration>, comm: Sexp) -> Result<Option<(i32, Held)>> {
         let pool = pool(comm)?;
         let deadline = patience.and_then(|patience| Instant::now().checked_add(patience));
-        loop {
-            let (rank, answer) = match pool.master().next_news(deadline)? {
-                Some(News::Reply(_, answer)) => {
-                    (answer.source(), receive_unless_lost(pool.master(), answer)?)
+        while let Some(news) = pool.master().next_news(deadline)? {
+            match news {
+                News::Reply(_, incoming) => {
+                    let rank = incoming.source();
+                    if let Some(answer) = receive_unless_lost(pool.master(), incoming)? {
+                        return Ok(Some((rank, answer)));
+                    }
                 }
-                Some(News::Death(rank)) => {
-                    return r::call(c"raise_death", &[rank.into_r()?]).map(|_| None)
-                }
-                Some(News::Silence) | None => return Ok(None),
-            };
-            if let Some(answer) = answer {
-                return Ok(Some((rank, answer)));
+                News::Death(rank) => drop(r::call(c"raise_death", &[rank.into_r()?])?),
+                News::Silence => break,
             }
         }
+        Ok(None)
     }
 
     fn rs_lost_workers(comm: Sexp) -> Result<Vec<i32>> {

@@ -147,12 +147,11 @@ entry_points!(
         let found = call(|own| Ok(own.load()?))?;
         let version = found.version as usize;
         let read = |bytes: &Bytes| match decoded(bytes) {
-            Err(Error::Condition { message, .. }) => Err(Error::new(
-                "checkpoint",
-                format!(
-                    "version {version} holds no R object; C code may have written it: {message}"
-                ),
-            )),
+            Err(Error::Condition { message, .. }) => {
+                let cause = "holds no R object; C code may have written it";
+                let message = format!("version {version} {cause}: {message}");
+                Err(Error::new("checkpoint", message))
+            }
             outcome => outcome,
         };
         r::named_list! {

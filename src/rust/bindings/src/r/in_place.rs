@@ -1,8 +1,9 @@
 //! Which vectors a receive may fill in place, as Rmpi's scripts expect, without corrupting R.
 
 use std::cell::RefCell;
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 
+use super::sys::{R_altrep_data1, R_altrep_data2, INTEGER, RAW, REAL};
 use super::{call, catch_jump, Held, IntoR, Kind, Sexp};
 use crate::error::Result;
 
@@ -12,11 +13,7 @@ const LONGEST_CONSTANT: usize = 10;
 extern "C" {
     fn rmpi_is_shared(value: Sexp) -> c_int;
     fn rmpi_contains(code: Sexp, value: Sexp) -> c_int;
-    fn R_altrep_data1(value: Sexp) -> Sexp;
-    fn R_altrep_data2(value: Sexp) -> Sexp;
-    fn INTEGER(value: Sexp) -> *mut c_void;
-    fn REAL(value: Sexp) -> *mut c_void;
-    fn RAW(value: Sexp) -> *mut c_void;
+
 }
 
 /// Whether `value` is `code`, or one of the constants in it.

@@ -18,6 +18,11 @@ extern "C" {
     pub fn Rf_xlength(x: Sexp) -> isize;
     pub fn DATAPTR_OR_NULL(x: Sexp) -> *const c_void;
     pub fn DATAPTR_RO(x: Sexp) -> *const c_void;
+    pub fn INTEGER(x: Sexp) -> *mut c_void;
+    pub fn REAL(x: Sexp) -> *mut c_void;
+    pub fn RAW(x: Sexp) -> *mut c_void;
+    pub fn R_altrep_data1(x: Sexp) -> Sexp;
+    pub fn R_altrep_data2(x: Sexp) -> Sexp;
     pub fn STRING_ELT(x: Sexp, index: isize) -> Sexp;
     pub fn SET_STRING_ELT(x: Sexp, index: isize, value: Sexp);
     pub fn VECTOR_ELT(x: Sexp, index: isize) -> Sexp;

@@ -55,11 +55,8 @@ fn run(arguments: &[String]) -> Result<(), Box<dyn Error>> {
     let devices = Devices::default();
     for numbers in types {
         let gemm = build(&devices, &Description::new("gemm", numbers, Some(device)))?;
-        let upload = |values| {
-            Matrix::upload(&devices, values, shape, numbers, device)
-                .map(|matrix| Operand::resident(&matrix))
-        };
-        let resident = [upload(&a)?, upload(&b)?];
+        let upload = |values| Matrix::upload(&devices, values, shape, numbers, device);
+        let resident = [&upload(&a)?, &upload(&b)?].map(Operand::resident);
         let host = [Operand::host(&a, shape)?, Operand::host(&b, shape)?];
         let seconds = median_seconds(|| gemm.to_device(&resident).map(drop))?;
         println!("{numbers}\tdevice\t{seconds:.6}");

@@ -19,13 +19,12 @@ pub enum Library {
 
 impl Library {
     fn load(self) -> Result<&'static libloading::Library> {
-        static LOADED: [OnceLock<Result<libloading::Library>>; 2] =
-            [OnceLock::new(), OnceLock::new()];
+        static LOADED: [OnceLock<Result<libloading::Library>>; 2] = [const { OnceLock::new() }; 2];
         let loaded = LOADED[self as usize].get_or_init(|| match self {
-            Self::Driver => open(cuda::is_culib_present,  &["libcuda.so.1".into()]).map_err(|cause| {
+            Self::Driver => open(cuda::is_culib_present, &["libcuda.so.1".into()]).map_err(|cause| {
                 Error::device(format!(r#"cannot load the NVIDIA driver ({cause}); without a GPU, use device "cpu" or "auto""#))
             }),
-            Self::Blas => open(blas::is_culib_present,  &blas_files()).map_err(|cause| {
+            Self::Blas => open(blas::is_culib_present, &blas_files()).map_err(|cause| {
                 Error::device(format!(
                     "cannot load cuBLAS 12 or 13 ({cause}); put its folder on LD_LIBRARY_PATH, or set CUDA_HOME"
                 ))
@@ -117,14 +116,10 @@ pub fn check_driver(function: &str, status: CUresult) -> Result<()> {
         if Library::Driver.require("cuGetErrorName").is_ok() {
             cuda::cuGetErrorName(status, &mut name);
         }
-        if name.is_null() {
-            c"an unknown status"
-        } else {
-            CStr::from_ptr(name)
-        }
+        (!name.is_null()).then(|| CStr::from_ptr(name))
     };
-    let (name, code) = (name.to_string_lossy(), status as u32);
-    let message = format!("{function} failed with {name} ({code}){remedy}");
+    let name = name.unwrap_or(c"an unknown status").to_string_lossy();
+    let message = format!("{function} failed with {name} ({}){remedy}", status as u32);
     Err(Error::new(kind, message))
 }
 

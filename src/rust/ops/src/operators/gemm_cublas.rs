@@ -65,10 +65,9 @@ impl Panel {
         let across_batch = |stride: usize, within: Range<usize>| {
             self.batch.start * stride + within.start..(self.batch.end - 1) * stride + within.end
         };
-        let b = if product.b.transposed {
-            start..(k - 1) * n + end
-        } else {
-            start * k..end * k
+        let b = match product.b.transposed {
+            true => start..(k - 1) * n + end,
+            false => start * k..end * k,
         };
         [
             across_batch(product.a.stride, 0..m * k),
@@ -144,10 +143,9 @@ fn multiply_in_panels<I: Element, O: Element>(
 }
 
 pub fn operation(transposed: bool) -> cublasOperation_t {
-    if transposed {
-        cublasOperation_t::CUBLAS_OP_T
-    } else {
-        cublasOperation_t::CUBLAS_OP_N
+    match transposed {
+        true => cublasOperation_t::CUBLAS_OP_T,
+        false => cublasOperation_t::CUBLAS_OP_N,
     }
 }
 

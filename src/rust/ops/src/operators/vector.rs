@@ -5,13 +5,13 @@ use std::ops::{Add, Range};
 
 use crate::check::{Case, Expected, Inputs};
 use crate::cpu::Cpu;
-use crate::device::Device;
+
 use crate::element::{Element, Real};
 use crate::entry::on_both_devices;
 use crate::gpu::library::cublas;
 use crate::gpu::{int, pieces, Gpu};
 use crate::operator::{Kernel, Operation, Plan};
-use crate::transfer::{read, Input, Target};
+use crate::transfer::{read, Target};
 use crate::{Description, Entry, Operand, Result, Shape, Signature};
 
 pub const ENTRIES: &[Entry] = on_both_devices! {
@@ -84,20 +84,24 @@ fn in_calls(
 }
 
 /// Combines the results of such calls. In host pointer mode, each has its result when it returns.
+/// A call gets its piece of the first operand and of the last.
 fn reduce_calls<T: Real>(
     gpu: &Gpu,
-    length: usize,
+    operands: &[Operand],
+    target: &mut Target,
     combine: fn(f64, f64) -> f64,
-    call: impl Fn(c_int, Range<usize>, *mut T) -> Result<()>,
-) -> Result<f64> {
-    let mut total = 0.0;
-    in_calls(gpu, length, |n, piece| {
+    call: impl Fn(c_int, [*mut T; 2], *mut T) -> Result<()>,
+) -> Result<()> {
+    let inputs = operands.iter().map(|operand| read::<T, _>(gpu, operand));
+    let inputs = inputs.collect::<Result<Vec<_>>>()?;
+    let (x, y, mut total) = (&inputs[0], &inputs[inputs.len() - 1], 0.0);
+    in_calls(gpu, x.length(), |n, piece| {
         let mut part = T::ZERO;
-        call(n, piece, &mut part)?;
+        call(n, [x.at(piece.clone()), y.at(piece)], &mut part)?;
         total = combine(total, part.to_double());
         Ok(())
     })?;
-    Ok(total)
+    target.scalar::<T, _>(gpu, total)
 }
 
 /// Sums `term(x, y)` in double, in independent parts so that the loop vectorises.
@@ -153,12 +157,10 @@ impl<T: Real> Kernel<T, T, Cpu> for Asum {
 
 impl<T: Real> Kernel<T, T, Gpu> for Asum {
     fn run(&self, gpu: &Gpu, operands: &[Operand], target: &mut Target) -> Result<()> {
-        let x = read::<T, _>(gpu, &operands[0])?;
-        // SAFETY: the piece is in the buffer, and has `n` numbers of the function's type.
-        let total = reduce_calls::<T>(gpu, x.length(), f64::add, |n, piece, part| unsafe {
-            cublas!(T: cublasDasum_v2 | cublasSasum_v2(gpu.blas.raw, n, x.at(piece).cast(), 1, part.cast()))
-        })?;
-        target.scalar::<T, _>(gpu, total)
+        // SAFETY: the piece has `n` numbers of the function's type.
+        reduce_calls::<T>(gpu, operands, target, f64::add, |n, [x, _], part| unsafe {
+            cublas!(T: cublasDasum_v2 | cublasSasum_v2(gpu.blas.raw, n, x.cast(), 1, part.cast()))
+        })
     }
 }
 
@@ -220,29 +222,20 @@ impl<T: Real> Kernel<T, T, Gpu> for Axpy {
 vector_operation!(Dot, "dot", ["x", "y"], [], reduces: true,
     reference: |case| [case.sum(case.each(0).zip(case.each(1)).map(|(x, y)| x * y))]);
 
-fn both<'a, T: Element, D: Device>(
-    device: &D,
-    operands: &'a [Operand],
-) -> Result<[Input<'a, T, D>; 2]> {
-    Ok([read(device, &operands[0])?, read(device, &operands[1])?])
-}
-
 impl<T: Real> Kernel<T, T, Cpu> for Dot {
     fn run(&self, cpu: &Cpu, operands: &[Operand], target: &mut Target) -> Result<()> {
-        let [x, y] = both::<T, _>(cpu, operands)?;
+        let x = read::<T, _>(cpu, &operands[0])?;
+        let y = read::<T, _>(cpu, &operands[1])?;
         target.scalar::<T, _>(cpu, sum(&x, &y, |x, y| x * y))
     }
 }
 
 impl<T: Real> Kernel<T, T, Gpu> for Dot {
     fn run(&self, gpu: &Gpu, operands: &[Operand], target: &mut Target) -> Result<()> {
-        let [x, y] = both::<T, _>(gpu, operands)?;
-        // SAFETY: the piece is in both buffers, and has `n` numbers of the function's type.
-        let total = reduce_calls::<T>(gpu, x.length(), f64::add, |n, piece, part| unsafe {
-            let (x, y) = (x.at(piece.clone()), y.at(piece));
+        // SAFETY: both pieces have `n` numbers of the function's type.
+        reduce_calls::<T>(gpu, operands, target, f64::add, |n, [x, y], part| unsafe {
             cublas!(T: cublasDdot_v2 | cublasSdot_v2(gpu.blas.raw, n, x.cast(), 1, y.cast(), 1, part.cast()))
-        })?;
-        target.scalar::<T, _>(gpu, total)
+        })
     }
 }
 
@@ -267,11 +260,15 @@ impl<T: Real> Kernel<T, T, Cpu> for Nrm2 {
 
 impl<T: Real> Kernel<T, T, Gpu> for Nrm2 {
     fn run(&self, gpu: &Gpu, operands: &[Operand], target: &mut Target) -> Result<()> {
-        let x = read::<T, _>(gpu, &operands[0])?;
-        // SAFETY: the piece is in the buffer, and has `n` numbers of the function's type.
-        let norm = reduce_calls::<T>(gpu, x.length(), f64::hypot, |n, piece, part| unsafe {
-            cublas!(T: cublasDnrm2_v2 | cublasSnrm2_v2(gpu.blas.raw, n, x.at(piece).cast(), 1, part.cast()))
-        })?;
-        target.scalar::<T, _>(gpu, norm)
+        // SAFETY: the piece has `n` numbers of the function's type.
+        reduce_calls::<T>(
+            gpu,
+            operands,
+            target,
+            f64::hypot,
+            |n, [x, _], part| unsafe {
+                cublas!(T: cublasDnrm2_v2 | cublasSnrm2_v2(gpu.blas.raw, n, x.cast(), 1, part.cast()))
+            },
+        )
     }
 }

@@ -245,9 +245,7 @@ impl Participant {
                 None => Err(Trouble::Fatal("there is no --checkpoint-dir".into())),
             };
             match from_disk {
-                Ok((_, [local, seed])) => {
-                    place.insert(snapshot::part(&[&local], &seed)?);
-                }
+                Ok((_, [local, seed])) => _ = place.insert(snapshot::part(&[&local], &seed)?),
                 Err(Trouble::Damaged(why) | Trouble::Fatal(why)) => {
                     trouble = Some(Trouble::Fatal(format!(
                         "the local state of rank {} is lost: every rank that held it has died, and {why}",
@@ -262,13 +260,11 @@ impl Participant {
 
     /// Sends what every rank has alike.
     fn tell(&self, newcomers: &[usize]) -> Result<()> {
-        let (head, global) = match (self.version, &self.snapshot) {
-            (Some(version), Some(snapshot)) => (
-                of_words(&[version, snapshot.has_parts.into()]),
-                snapshot.global.clone(),
-            ),
-            _ => Default::default(),
-        };
+        let (mut head, mut global) = Default::default();
+        if let (Some(version), Some(snapshot)) = (self.version, &self.snapshot) {
+            head = of_words(&[version, snapshot.has_parts.into()]);
+            global = snapshot.global.clone();
+        }
         let log = self.log.packed()?;
         let three = |&rank: &usize| [(rank, &head), (rank, &global), (rank, &log)];
         let sends: Vec<_> = newcomers.iter().flat_map(three).collect();
