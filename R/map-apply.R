@@ -1,5 +1,11 @@
-# The apply family. Every wait here is quiet, so the polling `i` forms are the same functions.
-# Helpers take the user's `...` as the list `args`, where its names cannot meet theirs.
+# The apply family. Helpers take the user's `...` as the list `args`, where its names cannot meet
+# theirs.
+
+# Every wait here is quiet, so a polling `i` form is the same function, which ignores `sleep`.
+polling_form <- function(fun) {
+  formals(fun)$sleep <- 0.01
+  fun
+}
 
 # The elements that lapply would visit, with their names.
 as_tasks <- function(X) {
@@ -57,11 +63,11 @@ mpi.applyLB <- function(X, FUN, ..., apply.seq = NULL, comm = 1) {
 
 #' @rdname mpi.applyLB
 #' @export
-mpi.iapplyLB <- function(X, FUN, ..., apply.seq = NULL, comm = 1, sleep = 0.01) {
-  balance(as_tasks(X), check_function(FUN), list(...), comm)
-}
+mpi.iapplyLB <- polling_form(mpi.applyLB)
 
-apply_to_each_worker <- function(X, FUN, args, comm) {
+#' @rdname mpi.applyLB
+#' @export
+mpi.apply <- function(X, FUN, ..., comm = 1) {
   tasks <- as_tasks(X)
   workers <- worker_count(comm)
   if (length(tasks) > workers) {
@@ -70,18 +76,12 @@ apply_to_each_worker <- function(X, FUN, args, comm) {
       " workers; mpi.applyLB() takes any number"
     )
   }
-  balance(tasks, check_function(FUN), args, comm)
+  balance(tasks, check_function(FUN), list(...), comm)
 }
 
 #' @rdname mpi.applyLB
 #' @export
-mpi.apply <- function(X, FUN, ..., comm = 1) apply_to_each_worker(X, FUN, list(...), comm)
-
-#' @rdname mpi.applyLB
-#' @export
-mpi.iapply <- function(X, FUN, ..., comm = 1, sleep = 0.01) {
-  apply_to_each_worker(X, FUN, list(...), comm)
-}
+mpi.iapply <- polling_form(mpi.apply)
 
 # The indices 1 to `count` in `job.num` consecutive chunks.
 chunk_indices <- function(count, job.num, comm) {
@@ -142,10 +142,7 @@ mpi.parLapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.
 
 #' @rdname mpi.parLapply
 #' @export
-mpi.iparLapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
-                           comm = 1, sleep = 0.01) {
-  lapply_in_chunks(X, find_function(FUN, parent.frame()), list(...), job.num, comm)
-}
+mpi.iparLapply <- polling_form(mpi.parLapply)
 
 sapply_in_chunks <- function(X, FUN, args, job.num, simplify, use_names, comm) {
   use_names <- check_flag(use_names, "USE.NAMES")
@@ -166,11 +163,7 @@ mpi.parSapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.
 
 #' @rdname mpi.parLapply
 #' @export
-mpi.iparSapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
-                           simplify = TRUE, USE.NAMES = TRUE, comm = 1, sleep = 0.01) {
-  FUN <- find_function(FUN, parent.frame())
-  sapply_in_chunks(X, FUN, list(...), job.num, simplify, USE.NAMES, comm)
-}
+mpi.iparSapply <- polling_form(mpi.parSapply)
 
 replicate_in_chunks <- function(n, expr, frame, job.num, simplify, comm) {
   FUN <- eval(call("function", formals(function(...) NULL), expr), frame)

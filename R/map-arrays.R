@@ -1,21 +1,5 @@
 # The apply family over the margins of arrays.
 
-# `apply` itself cuts the slices and joins the results, so every shape and name is as with it.
-apply_over_margin <- function(X, MARGIN, FUN, args, job.num, comm) {
-  if (!length(dim(X))) refuse("X", "an array", X)
-  slices <- list()
-  tryCatch(
-    apply(X, MARGIN, function(slice) {
-      slices[[length(slices) + 1L]] <<- slice
-      NULL
-    }),
-    error = function(e) refuse("MARGIN", "dimensions of `X`", MARGIN)
-  )
-  results <- require_no_failure(lapply_in_chunks(slices, FUN, args, job.num, comm))
-  index <- 0L
-  apply(X, MARGIN, function(slice) results[[index <<- index + 1L]])
-}
-
 #' Apply a Function to Rows or Columns on the Workers
 #'
 #' `mpi.parApply` is [`apply`] on the workers. `mpi.parRapply` and `mpi.parCapply` work on a
@@ -48,15 +32,25 @@ apply_over_margin <- function(X, MARGIN, FUN, args, job.num, comm) {
 #' @export
 mpi.parApply <- function(X, MARGIN, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
                          comm = 1) {
-  apply_over_margin(X, MARGIN, find_function(FUN, parent.frame()), list(...), job.num, comm)
+  if (!length(dim(X))) refuse("X", "an array", X)
+  # `apply` itself cuts the slices and joins the results, so every shape and name is as with it.
+  slices <- list()
+  tryCatch(
+    apply(X, MARGIN, function(slice) {
+      slices[[length(slices) + 1L]] <<- slice
+      NULL
+    }),
+    error = function(e) refuse("MARGIN", "dimensions of `X`", MARGIN)
+  )
+  FUN <- find_function(FUN, parent.frame())
+  results <- require_no_failure(lapply_in_chunks(slices, FUN, list(...), job.num, comm))
+  index <- 0L
+  apply(X, MARGIN, function(slice) results[[index <<- index + 1L]])
 }
 
 #' @rdname mpi.parApply
 #' @export
-mpi.iparApply <- function(X, MARGIN, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
-                          comm = 1, sleep = 0.01) {
-  apply_over_margin(X, MARGIN, find_function(FUN, parent.frame()), list(...), job.num, comm)
-}
+mpi.iparApply <- polling_form(mpi.parApply)
 
 # Blocks of consecutive rows (margin 1) or columns (margin 2).
 matrix_blocks <- function(X, margin, job.num, comm) {
@@ -86,10 +80,7 @@ mpi.parRapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.
 
 #' @rdname mpi.parApply
 #' @export
-mpi.iparRapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
-                           comm = 1, sleep = 0.01) {
-  apply_in_blocks(X, 1L, find_function(FUN, parent.frame()), list(...), job.num, comm)
-}
+mpi.iparRapply <- polling_form(mpi.parRapply)
 
 #' @rdname mpi.parApply
 #' @export
@@ -100,7 +91,4 @@ mpi.parCapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.
 
 #' @rdname mpi.parApply
 #' @export
-mpi.iparCapply <- function(X, FUN, ..., job.num = mpi.comm.size(comm) - 1, apply.seq = NULL,
-                           comm = 1, sleep = 0.01) {
-  apply_in_blocks(X, 2L, find_function(FUN, parent.frame()), list(...), job.num, comm)
-}
+mpi.iparCapply <- polling_form(mpi.parCapply)
