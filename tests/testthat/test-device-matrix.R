@@ -103,3 +103,9 @@ test_that("the collector may run at any moment", {
   gctorture(FALSE)
   expect_identical(numbers, c(4, 0, 0, 4))
 })
+
+test_that("a device matrix travels in a message", {
+  values <- matrix(c(1, 2, 3, 4, 5, 6), 2)
+  copy <- rs_decode(rs_encode(list(mpi.to.device(values))))[[1]]
+  expect_identical(as.matrix(copy), values)
+})

@@ -95,8 +95,8 @@ impl Description {
                         && is_plain(sizes, Kind::DOUBLE, 2)
                         && is_plain(settings, Kind::INTEGER, 4)
                 }),
-            // This package has no classes.
-            None => package != b"Rmpi.rs",
+            // Of this package's classes, only that of a device matrix is ever written.
+            None => package != b"Rmpi.rs" || name == b"device_values",
         }
     }
 }
