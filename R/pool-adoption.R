@@ -8,7 +8,7 @@ await_adoption <- function() {
   if (!is.null(state$worker_rank)) raise("argument", "a worker cannot start workers of its own")
   if (rs_comm_size(0L) < 2L) return(invisible())
   rs_comm_dup(0L, home_comm)
-  rs_comm_supervise(0L)
+  rs_comm_mark_as_serving(0L)
   if (rs_comm_rank(home_comm) == 0L) return(invisible())
   state$worker_rank <- rs_comm_rank(home_comm)
   attach_default_packages()

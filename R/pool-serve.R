@@ -9,7 +9,7 @@ serve_parent <- function() {
   mpi.comm.disconnect(2L)
   nonblock <- as.logical(mpi.bcast(integer(1L), 1L))
   sleep <- mpi.bcast(double(1L), 2L)
-  rs_comm_supervise(0L)
+  rs_comm_mark_as_serving(0L)
   serve(list(.nonblock = nonblock, .sleep = sleep), is_logging = nzchar(Sys.getenv("RMPI_LOG")))
   mpi.quit()
 }

@@ -135,7 +135,7 @@ impl Tasks for TaskList<'_> {
                 cause,
                 ..
             } => self.fail(&tasks, worker, cause),
-            Action::Mourn {
+            Action::Death {
                 worker,
                 is_given_up,
             } => {

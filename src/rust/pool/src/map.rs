@@ -29,7 +29,7 @@ pub trait Tasks {
     /// `None` if the worker died while it sent them.
     fn decode(&mut self, results: Incoming) -> Own<Option<Vec<usize>>, Self>;
 
-    /// Hears of each `Finish`, `Fail` and `Mourn`. An error cancels the map.
+    /// Hears of each `Finish`, `Fail` and `Death`. An error cancels the map.
     fn note(&mut self, action: Action) -> Own<(), Self>;
 }
 

@@ -18,7 +18,7 @@ pub struct Pool {
 impl Pool {
     /// The communicator's channel must be open.
     pub(crate) fn new(comm: Rc<Comm>) -> Self {
-        comm.mark_supervised();
+        comm.mark_as_serving();
         comm.carries_commands.set(true);
         let (epoch, master, worker) = Default::default();
         let link = Link { comm, epoch };

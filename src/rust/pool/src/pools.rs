@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use rmpi_transport::{
-    Channel, Comm, Epoch, Error, ErrorKind, Origin, Peer, Result, Supervisor, Wait, WaitKind,
+    Channel, Comm, Epoch, Error, ErrorKind, Monitor, Origin, Peer, Result, Wait, WaitKind,
 };
 
 use crate::protocol::Report;
@@ -139,7 +139,7 @@ fn explain(obstacle: &Obstacle, wait: Wait) -> Error {
     }
 }
 
-impl Supervisor for Pools {
+impl Monitor for Pools {
     /// The workers' own world, and a communicator derived from a pool's, follow that pool.
     fn epoch(&self, comm: &Comm) -> Option<Rc<Epoch>> {
         let governs =

@@ -106,7 +106,7 @@ impl Recovery {
     fn end_in_pool(&self, exit: Exit, has_lost_master: impl Fn() -> bool) -> i32 {
         let world = self.transport.started_world();
         let rank = world.map(|world| world.rank() as usize);
-        let status = status_after(exit, || self.transport.close_supervisor());
+        let status = status_after(exit, || self.transport.close_monitor());
         if rank == Some(0) || exit.is_abort {
             pronounce_status(status, rank);
         } else if has_lost_master() {

@@ -14,17 +14,17 @@ pub fn derive<Made: Into<Option<Communicator>>>(
     comm: &Comm,
     make: impl FnOnce(&Communicator) -> rmpi_mpi::Result<Made>,
 ) -> Result<Option<Rc<Comm>>> {
-    if comm.is_supervised.get() || comm.is_open() {
+    if comm.serves_master.get() || comm.is_open() {
         confirm(comm, Collective::NewCommunicator, 0)?;
     }
     Ok(make(comm)?.into().map(|made| {
-        let derived = Comm::new(Rc::new(made), comm.origin, comm.process, comm.supervisor);
+        let derived = Comm::new(Rc::new(made), comm.origin, comm.process, comm.monitor);
         derived
             .is_all_r
             .set(comm.is_all_r() && derived.remote_size().is_none());
         derived
-            .is_supervised
-            .set(comm.is_supervised.get() && derived.is_all_r());
+            .serves_master
+            .set(comm.serves_master.get() && derived.is_all_r());
         derived
     }))
 }

@@ -28,7 +28,7 @@ mod transport;
 mod wakeup;
 
 pub use channel::Channel;
-pub use comm::{list_ranks, Comm, Origin, Peer, Supervisor, Wait, WaitKind};
+pub use comm::{list_ranks, Comm, Monitor, Origin, Peer, Wait, WaitKind};
 pub use epoch::Epoch;
 pub use error::{Error, ErrorKind, Result};
 pub use header::{Block, Header, Label, Message, Tag};

@@ -11,7 +11,7 @@ use rmpi_mpi::{Communicator, Phase};
 
 use crate::comm::Private;
 use crate::reports::{self, Reports};
-use crate::{Comm, Error, ErrorKind, Host, Origin, Process, Result, Supervisor, Wait, WaitKind};
+use crate::{Comm, Error, ErrorKind, Host, Monitor, Origin, Process, Result, Wait, WaitKind};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Exit {
@@ -34,19 +34,19 @@ type Ending = Box<dyn FnOnce(Exit) -> i32>;
 /// A process makes one, and keeps it to its end.
 pub struct Transport {
     pub process: Process,
-    supervisor: &'static dyn Supervisor,
+    monitor: &'static dyn Monitor,
     world: OnceCell<Result<Rc<Comm>>>,
     parent: RefCell<Weak<Comm>>,
     own_ending: RefCell<Option<Ending>>,
 }
 
 impl Transport {
-    pub fn new(host: Host, supervisor: &'static dyn Supervisor) -> &'static Self {
+    pub fn new(host: Host, monitor: &'static dyn Monitor) -> &'static Self {
         let process = Process::default();
         process.host.set(host);
         Box::leak(Box::new(Self {
             process,
-            supervisor,
+            monitor,
             world: OnceCell::new(),
             parent: RefCell::default(),
             own_ending: RefCell::default(),
@@ -54,12 +54,7 @@ impl Transport {
     }
 
     fn comm(&'static self, communicator: Communicator, origin: Origin) -> Rc<Comm> {
-        Comm::new(
-            Rc::new(communicator),
-            origin,
-            &self.process,
-            self.supervisor,
-        )
+        Comm::new(Rc::new(communicator), origin, &self.process, self.monitor)
     }
 
     /// For a communicator of R processes that carries no user's messages, and so is its own
@@ -170,9 +165,9 @@ impl Transport {
         })
     }
 
-    /// Has the supervisor close what it keeps open, such as pools of workers.
-    pub fn close_supervisor(&self) -> Result<()> {
-        self.supervisor.close()
+    /// Has the monitor close what it keeps open, such as pools of workers.
+    pub fn close_monitor(&self) -> Result<()> {
+        self.monitor.close()
     }
 
     /// Ends MPI in order. Does nothing the second time, or in a forked child.
@@ -182,7 +177,7 @@ impl Transport {
             if !mpi.is_running() || self.own_ending.borrow().is_some() {
                 return Ok(());
             }
-            self.supervisor.close()?;
+            self.monitor.close()?;
             if !process.survives_deaths.get() {
                 process.require_no_deaths()?;
             }

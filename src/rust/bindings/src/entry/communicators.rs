@@ -59,8 +59,8 @@ entry_points!(
         comm.move_to(newcomm)
     }
 
-    fn rs_comm_supervise(comm: Rc<Comm>) -> Result<()> {
-        comm.mark_supervised();
+    fn rs_comm_mark_as_serving(comm: Rc<Comm>) -> Result<()> {
+        comm.mark_as_serving();
         Ok(())
     }
 

@@ -91,7 +91,7 @@ pub enum Action {
         cause: Cause,
     },
     /// A worker has died. If it had tasks, this says whether they are given up or run again.
-    Mourn {
+    Death {
         worker: Rank,
         is_given_up: Option<bool>,
     },

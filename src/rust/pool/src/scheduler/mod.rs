@@ -67,7 +67,7 @@ impl Scheduler {
         if !self.workers.contains_key(&worker) {
             self.make_idle(worker);
             for (&map, queue) in &mut self.maps {
-                queue.doubt(worker);
+                queue.ask_readiness(worker);
                 self.actions.push(Action::Open(map, vec![worker]));
             }
         }
@@ -146,7 +146,7 @@ impl Scheduler {
             .filter(|batch| !batch.1.is_empty());
         let is_second = |(map, tasks): &(MapId, Vec<Task>)| self.maps[map].is_suspect(tasks);
         let is_given_up = batch.as_ref().map(is_second);
-        self.actions.extend(has_died.then_some(Action::Mourn {
+        self.actions.extend(has_died.then_some(Action::Death {
             worker,
             is_given_up,
         }));
@@ -183,7 +183,9 @@ impl Scheduler {
         for &worker in &recalled {
             self.make_idle(worker);
             // It may be in code that cannot be interrupted.
-            self.maps.values_mut().for_each(|queue| queue.doubt(worker));
+            self.maps
+                .values_mut()
+                .for_each(|queue| queue.ask_readiness(worker));
         }
         self.actions.push(Action::Close(map, recalled));
     }

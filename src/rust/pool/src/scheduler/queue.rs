@@ -25,7 +25,7 @@ pub struct Queue {
     /// How many tasks each worker gets next, if it is known.
     batch_sizes: BTreeMap<Rank, usize>,
     /// Workers that have yet to say that they are ready.
-    doubted: BTreeSet<Rank>,
+    unready: BTreeSet<Rank>,
     pub unfinished: usize,
     pub batches_out: usize,
 }
@@ -44,12 +44,14 @@ impl Queue {
             unfinished,
             ..Self::default()
         };
-        workers.iter().for_each(|&worker| queue.doubt(worker));
+        workers
+            .iter()
+            .for_each(|&worker| queue.ask_readiness(worker));
         queue
     }
 
-    pub fn doubt(&mut self, worker: Rank) {
-        self.doubted
+    pub fn ask_readiness(&mut self, worker: Rank) {
+        self.unready
             .extend(self.plan.awaits_readiness.then_some(worker));
     }
 
@@ -64,7 +66,7 @@ impl Queue {
     /// Some task must be waiting.
     pub fn take_batch(&mut self, worker: Rank, workers: usize) -> Vec<Task> {
         self.batches_out += 1;
-        if self.doubted.remove(&worker) {
+        if self.unready.remove(&worker) {
             return Vec::new();
         }
         if let Some(suspect) = self.isolated.pop_front() {

@@ -194,7 +194,7 @@ impl CheckedScheduler {
             elements.iter().for_each(|&at| map.deaths[at] += 1);
             elements.iter().all(|&at| map.deaths[at] == 2)
         });
-        self.due.push_back(Action::Mourn {
+        self.due.push_back(Action::Death {
             worker,
             is_given_up,
         });

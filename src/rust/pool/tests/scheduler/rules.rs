@@ -250,7 +250,7 @@ fn events_about_what_is_not_there_change_nothing() {
 /// The master may hear only during a map of a death that came before it.
 #[test]
 fn a_worker_that_never_joined_is_still_mourned() {
-    let mourning = Action::Mourn {
+    let mourning = Action::Death {
         worker: 5,
         is_given_up: None,
     };

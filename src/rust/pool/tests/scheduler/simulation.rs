@@ -211,7 +211,7 @@ impl Simulation {
                 }
             }
             Action::Finish { retried, .. } if !retried.is_empty() => "retry",
-            Action::Finish { .. } | Action::Mourn { .. } => return,
+            Action::Finish { .. } | Action::Death { .. } => return,
             Action::Fail {
                 map, tasks, cause, ..
             } => match cause {

@@ -75,7 +75,7 @@ pub(super) fn agree(
         }
         Some(earlier) => {
             let is_same = (earlier.call, earlier.op, &earlier.given[..]) == (call, op, data);
-            let is_in_command = comm.is_supervised.get() && earlier.command == agreement.command;
+            let is_in_command = comm.serves_master.get() && earlier.command == agreement.command;
             if !(is_same && (is_in_command || collective == Collective::Barrier)) {
                 unfinished.replace(Some(earlier));
                 return Err(Error::comm(

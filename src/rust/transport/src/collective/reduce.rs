@@ -22,7 +22,7 @@ pub fn reduce_with(
     root: Option<i32>,
 ) -> Result<()> {
     let bytes = data.bytes();
-    if let Some(root) = root.filter(|_| comm.is_supervised.get() && bytes < LARGE_BYTES) {
+    if let Some(root) = root.filter(|_| comm.serves_master.get() && bytes < LARGE_BYTES) {
         return gather_and_fold(comm, data, into, op, root);
     }
     if is_small(comm, bytes) {

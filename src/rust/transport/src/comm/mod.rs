@@ -10,7 +10,7 @@ use std::time::Duration;
 use rmpi_mpi::point_to_point::improbe;
 use rmpi_mpi::{Communicator, Request};
 
-pub use wait::{list_ranks, Peer, Supervisor, Wait, WaitKind};
+pub use wait::{list_ranks, Monitor, Peer, Wait, WaitKind};
 
 use crate::agreement::{self, Agreement, Step};
 use crate::wakeup::Wakeup;
@@ -42,11 +42,11 @@ pub struct Comm {
     communicator: Rc<Communicator>,
     pub process: &'static Process,
     pub origin: Origin,
-    pub(crate) supervisor: &'static dyn Supervisor,
+    pub(crate) monitor: &'static dyn Monitor,
     /// Whether every rank runs this crate, so that collectives may follow our own protocol.
     pub(crate) is_all_r: Cell<bool>,
     /// Whether its ranks serve a master, and so must never block where they cannot be called back.
-    pub(crate) is_supervised: Cell<bool>,
+    pub(crate) serves_master: Cell<bool>,
     /// Whether a master's commands have travelled on it.
     pub carries_commands: Cell<bool>,
     pub(crate) private: OnceCell<Private>,
@@ -99,15 +99,15 @@ impl Comm {
         communicator: Rc<Communicator>,
         origin: Origin,
         process: &'static Process,
-        supervisor: &'static dyn Supervisor,
+        monitor: &'static dyn Monitor,
     ) -> Rc<Self> {
         let comm = Rc::new(Self {
             communicator,
             process,
             origin,
-            supervisor,
+            monitor,
             is_all_r: Cell::new(false),
-            is_supervised: Cell::new(false),
+            serves_master: Cell::new(false),
             carries_commands: Cell::new(false),
             private: OnceCell::new(),
             opening: Cell::new(None),
@@ -135,17 +135,14 @@ impl Comm {
     }
 
     /// Says that these ranks serve a master. Every rank must say so at the same point.
-    pub fn mark_supervised(&self) {
-        self.is_supervised.set(self.is_all_r());
+    pub fn mark_as_serving(&self) {
+        self.serves_master.set(self.is_all_r());
     }
 
     /// That of the commands which calls on this communicator belong to.
     #[inline]
     pub(crate) fn epoch(&self) -> Rc<Epoch> {
-        let given = self
-            .is_supervised
-            .get()
-            .then(|| self.supervisor.epoch(self));
+        let given = self.serves_master.get().then(|| self.monitor.epoch(self));
         given.flatten().unwrap_or_else(|| self.own_epoch.clone())
     }
 

@@ -59,7 +59,7 @@ fn assert_out_of_step(outcome: Result<()>) {
 
 fn among_workers_an_interrupted_call_is_resumed_only_by_the_same_call(world: &Comm) {
     let comm = derive(world, |world| world.dup()).unwrap().unwrap();
-    comm.mark_supervised();
+    comm.mark_as_serving();
     barrier(&comm).unwrap();
     for leaver in leavers(&comm) {
         for count in [SMALL, LARGE] {

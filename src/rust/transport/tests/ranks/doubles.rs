@@ -1,10 +1,10 @@
-//! Test doubles of the host and the supervisor, which do as the test's `Script` says.
+//! Test doubles of the host and the monitor, which do as the test's `Script` says.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rmpi_transport::{Comm, Error, ErrorKind, Host, Result, Supervisor, Wait};
+use rmpi_transport::{Comm, Error, ErrorKind, Host, Monitor, Result, Wait};
 
 #[derive(Default)]
 pub struct Script {
@@ -53,9 +53,9 @@ pub const FAKE_HOST: Host = Host {
     inform: |line| eprintln!("{line}"),
 };
 
-pub struct FakeSupervisor;
+pub struct FakeMonitor;
 
-impl Supervisor for FakeSupervisor {
+impl Monitor for FakeMonitor {
     fn awaited(&self, _: &Comm) -> Vec<i32> {
         script(|script| script.awaited.clone())
     }

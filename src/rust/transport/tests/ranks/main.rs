@@ -12,7 +12,7 @@ mod waits;
 use rmpi_transport::collective::barrier;
 use rmpi_transport::{Comm, Transport};
 
-use doubles::{FakeSupervisor, FAKE_HOST};
+use doubles::{FakeMonitor, FAKE_HOST};
 
 type Test = (&'static str, fn(&Comm));
 
@@ -38,7 +38,7 @@ fn main() {
     let Some(("--on-ranks", groups)) = arguments.split_first().map(|(a, b)| (a.as_str(), b)) else {
         return println!("skipped: these need ranks, which tools/test.sh transport starts");
     };
-    let transport = Transport::new(FAKE_HOST, &FakeSupervisor);
+    let transport = Transport::new(FAKE_HOST, &FakeMonitor);
     let world = transport.world().unwrap();
     assert!(world.size() >= 4, "a broadcast has no relay below 4 ranks");
     barrier(&world).unwrap();

@@ -16,7 +16,7 @@ crate::tests![
     a_departed_rank_ends_a_wait_for_all,
     a_departed_rank_ends_a_wait_for_any_if_its_answer_is_due,
     a_departed_rank_does_not_end_a_wait_that_others_can_end,
-    the_host_and_the_supervisor_can_stop_a_wait,
+    the_host_and_the_monitor_can_stop_a_wait,
     the_time_limit_ends_a_wait_and_names_the_peer,
     idle_waits_have_no_time_limit,
 ];
@@ -41,7 +41,7 @@ fn failure_of(wait: Wait) -> (ErrorKind, String) {
     (error.kind, error.message)
 }
 
-fn the_host_and_the_supervisor_can_stop_a_wait(world: &Comm) {
+fn the_host_and_the_monitor_can_stop_a_wait(world: &Comm) {
     script(|script| script.is_abandoned = true);
     assert_eq!(failure_of(on_next_rank(world)).0, ErrorKind::Abandoned);
     reset();

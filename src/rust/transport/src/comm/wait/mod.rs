@@ -41,7 +41,7 @@ pub enum WaitKind {
 
 /// A layer above that knows what the other ranks are doing. It is asked only about long waits for
 /// a rank. The defaults know nothing.
-pub trait Supervisor {
+pub trait Monitor {
     /// That of the commands which calls on `comm` belong to.
     fn epoch(&self, _comm: &Comm) -> Option<Rc<Epoch>> {
         None
@@ -84,7 +84,7 @@ pub trait Supervisor {
     }
 }
 
-impl Supervisor for () {}
+impl Monitor for () {}
 
 #[derive(Clone, Copy)]
 pub struct Wait<'a> {
@@ -237,11 +237,11 @@ impl std::fmt::Display for Wait<'_> {
             return formatter.write_str(self.what);
         };
         let (awaited, others) = (
-            comm.supervisor.awaited(comm),
+            comm.monitor.awaited(comm),
             Vec::from_iter(comm.other_ranks()),
         );
         // Any rank may be holding up the peer, and only a master would know which.
-        let is_vague = self.needs_all && !comm.is_supervised.get();
+        let is_vague = self.needs_all && !comm.serves_master.get();
         let who = match if is_vague { Peer::All } else { peer } {
             Peer::Rank(rank) => list_ranks(&[rank]),
             Peer::Any if !awaited.is_empty() => list_ranks(&awaited),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Peer, Wait, WaitKind};
 use crate::{reports, Comm, Error, ErrorKind, Health, Origin, Result};
 
-/// The supervisor is told of a wait this long.
+/// The monitor is told of a wait this long.
 const LONG_WAIT: Duration = Duration::from_millis(300);
 const LOOK_INTERVAL: Duration = Duration::from_millis(250);
 /// What a rank sent before it failed or left may still be on its way for this long.
@@ -33,9 +33,9 @@ impl<'a> Watch<'a> {
         let Some((comm, peer)) = wait.on.filter(|_| wait.process.mpi.is_running()) else {
             return Ok(());
         };
-        comm.supervisor.attend(wait)?;
+        comm.monitor.attend(wait)?;
         if waited >= LONG_WAIT && !std::mem::replace(&mut self.is_long, true) {
-            comm.supervisor.note_long_wait(wait, false)?;
+            comm.monitor.note_long_wait(wait, false)?;
         }
         if waited < self.next_look {
             return Ok(());
@@ -55,7 +55,7 @@ impl<'a> Watch<'a> {
         let since = self.hopeless_since.take().unwrap_or(waited);
         let is_final = waited - since >= GRACE;
         match comm
-            .supervisor
+            .monitor
             .obstacle(wait, self.departure(comm, peer), is_final)?
         {
             Some(obstacle) if is_final => return Err(obstacle),
@@ -75,7 +75,7 @@ impl<'a> Watch<'a> {
         }
         let how = |rank: i32| {
             let has_finalized = comm.health(rank) == Health::Finalized;
-            let told = comm.supervisor.departure(comm, rank);
+            let told = comm.monitor.departure(comm, rank);
             Some((
                 rank,
                 told.or(has_finalized.then(|| "has finished with MPI".into()))?,
@@ -84,7 +84,7 @@ impl<'a> Watch<'a> {
         let (rank, how) = match peer {
             Peer::Rank(rank) => how(rank),
             Peer::Any if comm.other_ranks().any(|rank| how(rank).is_none()) => {
-                comm.supervisor.awaited(comm).into_iter().find_map(how)
+                comm.monitor.awaited(comm).into_iter().find_map(how)
             }
             Peer::Any | Peer::All => comm.other_ranks().find_map(how),
         }?;
@@ -96,7 +96,7 @@ impl Drop for Watch<'_> {
     fn drop(&mut self) {
         let is_told = self.is_long && self.wait.process.mpi.is_running();
         if let Some((comm, _)) = self.wait.on.filter(|_| is_told) {
-            let _ = comm.supervisor.note_long_wait(self.wait, true);
+            let _ = comm.monitor.note_long_wait(self.wait, true);
         }
     }
 }
