@@ -9,11 +9,13 @@ use std::time::Duration;
 use rmpi_mpi::collective::{self as mpi, reduce_local};
 use rmpi_mpi::{Buffer, Bytes, Op};
 
+use super::expected::Expected;
 use super::messages::next_header;
 use crate::agreement::{Agreement, Call, Collective, Step, Verdict};
 use crate::{Channel, Comm, Epoch, Error, Message, Peer, Result, Sends, Tag, Wait};
 
-const SMALL_BYTES: usize = 8 << 10;
+/// With its header, this much fits in what is `Expected`, and in what MPI sends without asking.
+const SMALL_BYTES: usize = 3900;
 /// A rank that has confirmed a call stays this long, since the others may be about to block in it.
 const CONFIRMING: Duration = Duration::from_millis(700);
 
@@ -112,16 +114,15 @@ fn advance(channel: Channel, epoch: &Epoch, agreement: &mut Agreement) -> Result
             Some(&Step::Send(rank)) => {
                 let message = Message::plain(agreement.total.buffer());
                 let (header, route) = (message.header(agreement.label(), epoch)?, channel.route());
-                sends.add(route.isend(
-                    &[header.buffer()],
-                    rank,
-                    Tag::AGREEMENT.for_headers(),
-                )?)?;
+                let tag = Tag::AGREEMENT.for_headers();
+                sends.add(route.isend(&[header.buffer()], rank, tag)?)?;
             }
             Some(&step @ (Step::Combine(rank) | Step::Replace(rank))) => {
                 let shortest = CONFIRMING * u32::from(agreement.is_confirming());
                 let wait = Wait::in_agreement(comm, rank, shortest);
-                let header = next_header(channel, epoch, (Tag::AGREEMENT, rank), wait)?;
+                let from = (Tag::AGREEMENT, rank);
+                let mut expected = Expected::new(channel, from);
+                let header = next_header(channel, epoch, from, wait, || expected.poll())?;
                 agreement.hear(header.label());
                 if let (Verdict::Agreed, Some(op)) = (agreement.verdict, agreement.op) {
                     let theirs = header.inline_body().expect("a small body");

@@ -61,14 +61,16 @@ pub(super) fn next_header(
     epoch: &Epoch,
     (tag, source): (Tag, i32),
     wait: Wait,
+    mut take: impl FnMut() -> Result<Option<Header>>,
 ) -> Result<Header> {
     let private = channel.private;
     let mut early = private.early.borrow_mut().remove(&(tag, source));
     let header = wait.until(|| {
-        match early
-            .take()
-            .map_or_else(|| channel.take(tag, Some(source)), |early| Ok(Some(early)))?
-        {
+        match if early.is_some() {
+            early.take()
+        } else {
+            take()?
+        } {
             Some(header) if epoch.is_void(header.command()) => {
                 drop(Incoming::new(channel, header));
                 Ok(None)
@@ -76,9 +78,8 @@ pub(super) fn next_header(
             header => Ok(header),
         }
     });
-    epoch
-        .is_torn
-        .set(header.is_err() || private.unfinished.borrow().is_some());
+    let is_torn = header.is_err() || private.unfinished.borrow().is_some();
+    epoch.is_torn.set(is_torn);
     let header = header?;
     if epoch.is_left_behind_by(header.command(), header.void_through()) {
         private.early.borrow_mut().insert((tag, source), header);
@@ -93,12 +94,9 @@ pub(super) fn next_header(
 #[inline]
 fn header_from(comm: &Comm, source: i32) -> Result<Header> {
     let wait = Wait::in_collective(comm, Peer::Rank(source));
-    next_header(
-        Channel::of(comm)?,
-        &comm.epoch(),
-        (Tag::COLLECTIVE, source),
-        wait,
-    )
+    let (channel, from) = (Channel::of(comm)?, (Tag::COLLECTIVE, source));
+    let take = || channel.take(Tag::COLLECTIVE, Some(source));
+    next_header(channel, &comm.epoch(), from, wait, take)
 }
 
 #[inline]

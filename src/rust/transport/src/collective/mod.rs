@@ -6,6 +6,7 @@
 //! the one built-in operation and nothing more.
 
 mod agree;
+mod expected;
 mod messages;
 mod operation;
 mod reduce;
