@@ -24,7 +24,7 @@ note_lost_tasks <- function(observer, indices, cause, rank) {
   if (endsWith(cause, "silence")) return(observer$give_up(indices, rank, cause == "last_silence"))
   text <- switch(cause,
     second_death = "the task killed two workers, and was not tried again",
-    no_worker = "every worker has died, so the task could not run"
+    no_worker = "every worker has died or is stuck, so the task could not run"
   )
   failure <- lost_task("worker", text, rank)
   if (!is.null(observer)) observer$fail(indices, failure)

@@ -2,7 +2,7 @@
 #| launch: ranks 3
 
 me <- mpi.comm.rank()
-mpi.barrier()
+mpi.allreduce(1)
 
 # Every other rank goes on only once `early` has given `call` up.
 give_up_on <- function(early, call) {
@@ -13,13 +13,14 @@ give_up_on <- function(early, call) {
   for (rank in setdiff(0:2, me)) mpi.send(0L, 1, rank, 0)
 }
 
-test("a barrier is resumed by the next, or finished before another collective", {
+test("a barrier is resumed by the next, and meanwhile goes on by itself", {
   for (early in 0:2) {
     give_up_on(early, mpi.barrier)
     expect_identical(mpi.barrier(), 1L)
     give_up_on(early, mpi.barrier)
     if (me != early) mpi.barrier()
-    expect_identical(mpi.allreduce(10), 30)
+    expect_identical(mpi.bcast(me + 0L, 1, (early + 1) %% 3), (early + 1L) %% 3L)
+    if (me == early) mpi.barrier()
   }
 })
 
@@ -31,7 +32,7 @@ test("after any other, that communicator refuses to mix two calls, and the other
   )
   for (call in calls) {
     mpi.comm.dup(1, 4)
-    mpi.barrier(4)
+    mpi.allreduce(1, comm = 4)
     give_up_on(1, call)
     if (me == 1) expect_error(call(), "out of step", "mpi_comm_error")
     expect_identical(mpi.allreduce(10), 30)
@@ -40,7 +41,7 @@ test("after any other, that communicator refuses to mix two calls, and the other
 
 test("ranks that make different calls all fail, and stay in step", {
   for (odd in 0:2) {
-    expect_error(if (me == odd) mpi.barrier() else mpi.allreduce(1), "different collective")
+    expect_error(if (me == odd) mpi.scan(1) else mpi.allreduce(1), "different collective")
     counts <- if (me == odd) c(2, 1, 1) else c(1, 1, 2)
     expect_error(mpi.allgatherv(double(counts[me + 1]), 2, double(4), counts), "counts, differ")
     expect_identical(mpi.allreduce(1), 3)

@@ -82,19 +82,21 @@ impl<Host: Tasks> Run<'_, Host> {
     fn until_closed(&mut self, scheduler: &mut Scheduler) -> Own<(), Host> {
         let (master, call) = (self.master, self.master.workers.borrow().call_began_at);
         loop {
-            // The host's code may have called the workers itself, from a handler.
-            if master.workers.borrow().call_began_at != call {
-                return Err(cancelled().into());
-            }
             match self.actions.pop_front() {
+                Some(close @ Action::Close(..)) => {
+                    self.actions.push_front(close);
+                    return Ok(());
+                }
+                // The host's code may have called the workers itself, from a handler.
+                None | Some(Action::Send { .. })
+                    if master.workers.borrow().call_began_at != call =>
+                {
+                    return Err(cancelled().into());
+                }
                 None => {
                     let event = self.next_event()?;
                     self.actions
                         .extend(event.into_iter().flat_map(|event| scheduler.handle(event)));
-                }
-                Some(close @ Action::Close(..)) => {
-                    self.actions.push_front(close);
-                    return Ok(());
                 }
                 Some(Action::Open(_, workers)) => {
                     self.host

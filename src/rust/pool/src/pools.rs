@@ -107,8 +107,7 @@ impl Pools {
             master?.workers.borrow().cause_of_standstill(now)
         };
         let idle = |workers: &Workers| {
-            (wait.is_collective && workers.are_idle(peer, wait.needs_all, now))
-                .then_some(Obstacle::Idle)
+            (wait.is_collective && workers.are_idle(peer)).then_some(Obstacle::Idle)
         };
         failure
             .or_else(|| self.all().iter().find_map(standstill))

@@ -229,12 +229,10 @@ impl Workers {
         failure.or_else(|| self.records.keys().find_map(departure))
     }
 
-    /// Whether a collective that waits for `peer`, and perhaps through it for all, has idle workers
-    /// in its way.
-    pub fn are_idle(&self, peer: Peer, needs_all: bool, now: Instant) -> bool {
+    /// Whether a wait for `peer` is for workers that are all idle.
+    pub fn are_idle(&self, peer: Peer) -> bool {
         let idle = self.ranks_that(|state| *state == State::Idle);
         match peer {
-            _ if needs_all && !idle.is_empty() && self.standstill(now).is_some() => true,
             Peer::Rank(rank) => idle.contains(&rank),
             Peer::Any | Peer::All => idle.len() == self.records.len(),
         }
@@ -302,12 +300,10 @@ mod tests {
     fn an_idle_worker_holds_up_a_collective_only_if_that_needs_it() {
         let mut workers = after_command(1, false);
         report(&mut workers, 2, 1, Report::Idle);
-        assert!(workers.are_idle(Peer::Rank(2), false, later()));
-        assert!(!workers.are_idle(Peer::Rank(1), true, later()));
-        report(&mut workers, 1, 1, Report::Blocked);
-        assert!(workers.are_idle(Peer::Rank(1), true, later()));
-        assert!(!workers.are_idle(Peer::Rank(1), false, later()));
-        assert!(!workers.are_idle(Peer::Any, false, later()));
+        assert!(workers.are_idle(Peer::Rank(2)));
+        assert!(!workers.are_idle(Peer::Rank(1)) && !workers.are_idle(Peer::Any));
+        report(&mut workers, 1, 1, Report::Idle);
+        assert!(workers.are_idle(Peer::Any));
     }
 
     #[test]

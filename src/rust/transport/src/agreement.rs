@@ -1,11 +1,11 @@
 //! One rank's part in an agreement: all ranks check that they make the same call, and combine a
 //! few bytes on the way. No MPI here; `collective/agree.rs` takes the steps.
 //!
-//! A round is recursive doubling, after which every rank has heard of every other. An agreement
-//! that goes before one of MPI's blocking calls is *confirmed* by further rounds, until there is
-//! one before which nobody has left. So no rank blocks in MPI for a rank that has given up.
+//! After a round, every rank has heard of every other. An agreement that goes before one of MPI's
+//! blocking calls is *confirmed* by further rounds, until there is one before which nobody has left.
+//! So no rank blocks in MPI for a rank that has given up.
 
-use rmpi_mpi::{Bytes, Op};
+use rmpi_mpi::Bytes;
 
 use crate::Label;
 
@@ -18,7 +18,28 @@ pub enum Step {
     Replace(i32),
 }
 
-/// The steps of one round. The ranks past a power of two are paired off, and one acts for both.
+/// The parent and the children of `rank` in the binary tree under `root`.
+pub fn tree(rank: i32, size: i32, root: i32) -> (i32, Vec<i32>) {
+    let (size, root) = (i64::from(size), i64::from(root));
+    let place = (i64::from(rank) - root).rem_euclid(size);
+    let rank_at = |place: i64| ((place + root) % size) as i32;
+    let children = (2 * place + 1..size.min(2 * place + 3)).map(rank_at);
+    (rank_at((place - 1) / 2), children.collect())
+}
+
+/// A round in a pool. Rank 0 hears from each rank itself, and so knows which is missing, and it
+/// sends nothing before all have come.
+pub fn steps_through_root(rank: i32, size: i32) -> Vec<Step> {
+    let (parent, children) = tree(rank, size, 0);
+    let first = match rank {
+        0 => (1..size).map(Step::Combine).collect(),
+        _ => vec![Step::Send(0), Step::Replace(parent)],
+    };
+    let last = children.into_iter().map(Step::Send);
+    first.into_iter().chain(last).collect()
+}
+
+/// A round of recursive doubling. The ranks past a power of two are paired off, and one acts for both.
 pub fn steps(rank: i32, size: i32) -> Vec<Step> {
     let pairs = size - (1 << size.ilog2());
     let is_paired = rank < 2 * pairs;
@@ -64,11 +85,8 @@ pub enum Verdict {
 
 pub struct Agreement {
     pub call: Call,
-    pub op: Option<Op>,
     /// The master's command within which it began.
     pub command: u64,
-    /// What this rank gave. Kept only once it has left, to recognise the same call.
-    pub given: Vec<u8>,
     pub total: Bytes,
     pub verdict: Verdict,
     /// Whether this rank has left the round under way, which it will say in the next.
@@ -78,12 +96,10 @@ pub struct Agreement {
 }
 
 impl Agreement {
-    pub fn new(call: Call, op: Option<Op>, command: u64, total: Bytes) -> Self {
+    pub fn new(call: Call, command: u64, total: Bytes) -> Self {
         Self {
             call,
-            op,
             command,
-            given: Vec::new(),
             total,
             verdict: Verdict::Agreed,
             has_left: false,

@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use rmpi_mpi::collective::{gather, ibarrier, Counts};
+use rmpi_mpi::collective::{gather, Counts};
 use rmpi_mpi::{Buffer, Bytes, Datatype};
 
 use crate::comm::Private;
 use crate::transfer::Route;
 use crate::wakeup::Wakeup;
-use crate::{Comm, Epoch, Header, Label, Message, Peer, Result, Sends, Tag, Wait, WaitKind};
+use crate::{Comm, Epoch, Header, Label, Message, Result, Sends, Tag, WaitKind};
 
 /// A relay passes on one segment while the next arrives.
 const SEGMENT_BYTES: usize = 4 << 20;
@@ -94,12 +94,7 @@ impl<'a> Channel<'a> {
 fn open(comm: &Comm, kind: WaitKind) -> Result<&Private> {
     comm.require_intra()?;
     // The calls below cannot be interrupted, and burn a core, so first wait until all are here.
-    let mut barrier = comm.opening.take().map_or_else(|| ibarrier(comm), Ok)?;
-    let wait = Wait::in_collective(comm, Peer::All).of_kind(kind);
-    if let Err(error) = wait.until(|| Ok(barrier.test()?)) {
-        comm.opening.set(Some(barrier));
-        return Err(error);
-    }
+    comm.await_all(&comm.opening, kind)?;
     let (duplicate, own) = (Rc::new(comm.dup()?), comm.process.poller.sleeper.address());
     comm.note_connection(&duplicate);
     let own = Bytes::from(own.map(u64::to_ne_bytes).concat());

@@ -1,8 +1,8 @@
 //! The steps of an agreement, as messages.
 //!
 //! A call that is given up stays unfinished. The rank's next call may be a second try at it or the
-//! one after it, and a wrong guess would mix two calls' data. So it goes on only where no harm can
-//! come of that: after a barrier, and within one of a master's commands. The next command voids it.
+//! one after it, and a wrong guess would mix two calls' data. So only a pool resumes it: there an
+//! agreement carries no data, as a failed command may leave its messages behind.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use rmpi_mpi::{Buffer, Bytes, Op};
 use super::expected::Expected;
 use super::messages::next_header;
 use crate::agreement::{Agreement, Call, Collective, Step, Verdict};
-use crate::{Channel, Comm, Epoch, Error, Message, Peer, Result, Sends, Tag, Wait};
+use crate::{Channel, Comm, Epoch, Error, Message, Peer, Result, Sends, Tag, Wait, WaitKind};
 
 /// With its header, this much fits in what is `Expected`, and in what MPI sends without asking.
 const SMALL_BYTES: usize = 3900;
@@ -22,7 +22,8 @@ const CONFIRMING: Duration = Duration::from_millis(700);
 /// Whether this much data travels with the agreement itself. Past that, MPI's algorithms move less.
 #[inline]
 pub(super) fn is_small(comm: &Comm, bytes: usize) -> bool {
-    comm.is_all_r() && bytes <= SMALL_BYTES.min(comm.mpi().largest_count())
+    let most = SMALL_BYTES.min(comm.mpi().largest_count());
+    comm.is_all_r() && !comm.serves_master.get() && bytes <= most
 }
 
 /// Makes a call of MPI's to which this rank contributes `data`, and records it in the trace.
@@ -34,10 +35,13 @@ pub(super) fn built_in(
     Ok(comm.process.trace.collective(data.bytes(), call)?)
 }
 
+/// MPI's nonblocking barrier goes on by itself after an interrupt, but can never be taken back. So
+/// ranks that a master may call back make an agreement instead.
 pub fn barrier(comm: &Comm) -> Result<()> {
-    match comm.is_all_r() {
-        true => agree(comm, Collective::Barrier, 0, None).map(drop),
-        false => Ok(mpi::barrier(comm)?),
+    match (comm.is_all_r(), comm.serves_master.get()) {
+        (true, true) => agree(comm, Collective::Barrier, 0, None).map(drop),
+        (true, false) => comm.await_all(&comm.barrier, WaitKind::Blocked),
+        (false, _) => Ok(mpi::barrier(comm)?),
     }
 }
 
@@ -67,35 +71,22 @@ pub(super) fn agree(
     };
     let (channel, epoch) = (Channel::of(comm)?, comm.epoch());
     let (data, op) = own.map_or((&[][..], None), |(data, op)| (data.contents(), Some(op)));
-    let mut agreement = Agreement::new(call, op, epoch.command.get(), Bytes::copy_of(data)?);
-    let unfinished = &channel.private.unfinished;
+    let (unfinished, is_in_pool) = (&channel.private.unfinished, comm.serves_master.get());
     let earlier = unfinished.take();
-    match earlier.filter(|earlier| !epoch.is_void(earlier.command)) {
-        None => {}
-        Some(earlier) if earlier.call.collective == Collective::Barrier && earlier.call != call => {
-            finish(channel, &epoch, earlier, &[])?;
+    let mut agreement = match earlier.filter(|earlier| !epoch.is_void(earlier.command)) {
+        None => Agreement::new(call, epoch.command.get(), Bytes::copy_of(data)?),
+        Some(earlier) if is_in_pool && earlier.call == call => earlier,
+        earlier => {
+            unfinished.replace(earlier);
+            epoch.is_torn.set(true);
+            return Err(Error::comm(
+                "an earlier collective on `comm` was given up half-way, so its ranks are out of step",
+            ));
         }
-        Some(earlier) => {
-            let is_same = (earlier.call, earlier.op, &earlier.given[..]) == (call, op, data);
-            let is_in_command = comm.serves_master.get() && earlier.command == agreement.command;
-            if !(is_same && (is_in_command || collective == Collective::Barrier)) {
-                unfinished.replace(Some(earlier));
-                return Err(Error::comm(
-                    "an earlier collective on `comm` was given up half-way, so its ranks are out of \
-                     step. In a pool, the master's next command puts that right.",
-                ));
-            }
-            agreement = earlier;
-        }
-    }
-    finish(channel, &epoch, agreement, data)
-}
-
-#[inline]
-fn finish(channel: Channel, epoch: &Epoch, mut agreement: Agreement, data: &[u8]) -> Result<Bytes> {
-    if let Err(error) = advance(channel, epoch, &mut agreement) {
-        (agreement.given, agreement.has_left) = (data.into(), true);
-        channel.private.unfinished.replace(Some(agreement));
+    };
+    if let Err(error) = advance(channel, &epoch, &mut agreement, op) {
+        agreement.has_left = true;
+        unfinished.replace(Some(agreement));
         return Err(error);
     }
     Err(Error::comm(match agreement.verdict {
@@ -105,10 +96,16 @@ fn finish(channel: Channel, epoch: &Epoch, mut agreement: Agreement, data: &[u8]
     }))
 }
 
-fn advance(channel: Channel, epoch: &Epoch, agreement: &mut Agreement) -> Result<()> {
+fn advance(
+    channel: Channel,
+    epoch: &Epoch,
+    agreement: &mut Agreement,
+    op: Option<Op>,
+) -> Result<()> {
     let (comm, mut sends) = (channel.comm, Sends::default());
+    let steps = &channel.private.steps[usize::from(comm.serves_master.get())];
     loop {
-        match channel.private.steps.get(agreement.steps_taken) {
+        match steps.get(agreement.steps_taken) {
             None if agreement.begins_another_round() => continue,
             None => return sends.finish(Wait::in_collective(comm, Peer::Any)),
             Some(&Step::Send(rank)) => {
@@ -124,7 +121,7 @@ fn advance(channel: Channel, epoch: &Epoch, agreement: &mut Agreement) -> Result
                 let mut expected = Expected::new(channel, from);
                 let header = next_header(channel, epoch, from, wait, || expected.poll())?;
                 agreement.hear(header.label());
-                if let (Verdict::Agreed, Some(op)) = (agreement.verdict, agreement.op) {
+                if let (Verdict::Agreed, Some(op)) = (agreement.verdict, op) {
                     let theirs = header.inline_body().expect("a small body");
                     merge(comm, step, theirs, agreement.total.buffer(), op)?;
                 }

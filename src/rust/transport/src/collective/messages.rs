@@ -3,6 +3,7 @@
 
 use rmpi_mpi::Bytes;
 
+use crate::agreement::tree;
 use crate::{
     Channel, Comm, Epoch, Error, Header, Incoming, Label, Message, Peer, Result, Sends, Tag, Wait,
 };
@@ -11,15 +12,6 @@ const DATA: Label = [0; 3];
 const REFUSAL: Label = [1, 0, 0];
 /// Short enough to leave at once, so that two ranks can refuse each other.
 const LONGEST_REASON: usize = 2000;
-
-/// The parent and the children of `rank` in the binary tree under `root`.
-fn tree(rank: i32, size: i32, root: i32) -> (i32, Vec<i32>) {
-    let (size, root) = (i64::from(size), i64::from(root));
-    let place = (i64::from(rank) - root).rem_euclid(size);
-    let rank_at = |place: i64| ((place + root) % size) as i32;
-    let children = (2 * place + 1..size.min(2 * place + 3)).map(rank_at);
-    (rank_at((place - 1) / 2), children.collect())
-}
 
 #[inline]
 fn post_or_refuse<'a>(

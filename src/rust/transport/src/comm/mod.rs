@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
+use rmpi_mpi::collective::ibarrier;
 use rmpi_mpi::point_to_point::improbe;
 use rmpi_mpi::{Communicator, Request};
 
@@ -50,7 +51,8 @@ pub struct Comm {
     /// Whether a master's commands have travelled on it.
     pub carries_commands: Cell<bool>,
     pub(crate) private: OnceCell<Private>,
-    /// The barrier before `private` is made, if the wait for it was given up.
+    /// Barriers whose wait was given up: the user's, and the one before `private` is made.
+    pub(crate) barrier: Cell<Option<Request<'static>>>,
     pub(crate) opening: Cell<Option<Request<'static>>>,
     own_epoch: Rc<Epoch>,
 }
@@ -61,7 +63,8 @@ pub(crate) struct Private {
     /// By rank. `None` for one on another host.
     wakeups: Vec<Option<Wakeup>>,
     is_on_one_host: bool,
-    pub steps: Vec<Step>,
+    /// Of a round of an agreement: among equals, and in a pool.
+    pub steps: [Vec<Step>; 2],
     /// Headers that have been taken but not used, for the next call.
     pub early: RefCell<BTreeMap<(Tag, i32), Header>>,
     pub unfinished: RefCell<Option<Agreement>>,
@@ -75,7 +78,8 @@ impl Private {
         let at_hand = wakeups.iter().flatten().count();
         Self {
             is_on_one_host: at_hand == communicator.size() as usize,
-            steps: agreement::steps(communicator.rank(), communicator.size()),
+            steps: [agreement::steps, agreement::steps_through_root]
+                .map(|steps| steps(communicator.rank(), communicator.size())),
             communicator,
             wakeups,
             early: RefCell::default(),
@@ -110,6 +114,7 @@ impl Comm {
             serves_master: Cell::new(false),
             carries_commands: Cell::new(false),
             private: OnceCell::new(),
+            barrier: Cell::new(None),
             opening: Cell::new(None),
             own_epoch: Rc::default(),
         });
@@ -156,6 +161,20 @@ impl Comm {
         if let Some(wakeup) = self.wakeup(rank) {
             wakeup.wake();
         }
+    }
+
+    /// MPI's nonblocking barrier. If the wait is given up, it stays in `pending` for the next.
+    pub(crate) fn await_all(
+        &self,
+        pending: &Cell<Option<Request<'static>>>,
+        kind: WaitKind,
+    ) -> Result<()> {
+        let mut barrier = pending.take().map_or_else(|| ibarrier(self), Ok)?;
+        let wake_all = || self.other_ranks().for_each(|rank| self.wake(rank));
+        wake_all();
+        let wait = Wait::in_collective(self, Peer::All).of_kind(kind);
+        let outcome = wait.until(|| Ok(barrier.test()?)).map(|_| wake_all());
+        outcome.inspect_err(|_| pending.set(Some(barrier)))
     }
 
     /// A rank on another host counts as running: there, its launcher ends the job if it dies.

@@ -65,7 +65,7 @@ fn among_workers_an_interrupted_call_is_resumed_only_by_the_same_call(world: &Co
         for count in [SMALL, LARGE] {
             interrupt_a_sum(&comm, leaver, count, 2);
             if comm.rank() == leaver {
-                assert_out_of_step(sum(&comm, SMALL, 3.0));
+                assert_out_of_step(sum(&comm, count + 1, 3.0));
                 assert_out_of_step(barrier(&comm));
             }
             sum(&comm, count, 1.0).unwrap();
@@ -77,7 +77,7 @@ fn among_workers_an_interrupted_call_is_resumed_only_by_the_same_call(world: &Co
 fn elsewhere_the_communicator_says_that_it_is_out_of_step(world: &Comm) {
     for count in [SMALL, LARGE] {
         let comm = derive(world, |world| world.dup()).unwrap().unwrap();
-        barrier(&comm).unwrap();
+        sum(&comm, count, 1.0).unwrap();
         interrupt_a_sum(&comm, 0, count, 1);
         if comm.rank() == 0 {
             assert_out_of_step(sum(&comm, count, 1.0));
@@ -94,7 +94,7 @@ fn a_mismatch_fails_on_every_rank(world: &Comm) {
             assert!(error.message.contains("differ between"), "{error}");
         }
         let outcome = match is_odd {
-            true => barrier(world),
+            true => derive(world, |world| world.dup()).map(drop),
             false => sum(world, LARGE, 1.0),
         };
         let error = outcome.unwrap_err();

@@ -39,9 +39,23 @@ type Letter = (Label, usize, Range<i32>);
 /// Takes the steps as `collective/agree.rs` does. Gives the verdict and the number of rounds, which
 /// must be the same on every rank.
 fn simulate(calls: &[Call], absences: &[Absence], random: &mut Random) -> (Verdict, usize) {
+    let outcome = simulate_with(steps, calls, absences, random);
+    assert_eq!(
+        simulate_with(steps_through_root, calls, absences, random),
+        outcome
+    );
+    outcome
+}
+
+fn simulate_with(
+    steps: fn(i32, i32) -> Vec<Step>,
+    calls: &[Call],
+    absences: &[Absence],
+    random: &mut Random,
+) -> (Verdict, usize) {
     let size = calls.len() as i32;
     let mut ranks = Vec::from_iter((0..size).zip(calls).map(|(rank, &call)| SimulatedRank {
-        agreement: Agreement::new(call, None, 0, Bytes::default()),
+        agreement: Agreement::new(call, 0, Bytes::default()),
         steps: steps(rank, size),
         round: 1,
         combined: rank..rank + 1,

@@ -96,7 +96,7 @@ pub struct Wait<'a> {
     /// Whether only a call that the peer has yet to make can end it.
     pub is_collective: bool,
     /// Whether the peer in turn waits for every other rank.
-    pub needs_all: bool,
+    needs_all: bool,
     /// Nothing stops it sooner than this.
     shortest: Duration,
     /// Whether the caller deals with the death of a peer.
