@@ -56,23 +56,30 @@ next_command <- function(rank, comm, take_command = rs_next_command) {
         switch(command[[1L]],
           batch = run_batch(make_reply, body[[1L]], body[[2L]], comm),
           open_map = make_reply <- open_tasks(body, comm),
-          close_map = return(close_tasks(comm)),
-          evaluate = return(body[[1L]]),
-          call = return(enquote(run_unanswered(evaluate_call(body, globalenv()), comm))),
-          execute = return(execute(body, comm)),
-          execute_unanswered = {
-            run_unanswered(evaluate_call(body, new.env(parent = globalenv())), comm)
-            return(NULL)
-          },
-          assign = return(store_globals(body, comm)),
-          assign_broadcast = return(store_globals(rs_receive_broadcast(rank, comm), comm)),
-          ask = return(.Call(wrap__rs_reply, get(body[[1L]])(body[[2L]]), comm)),
-          join = return(join_master(body[[1L]], body[-1L], comm))
+          return(carry_out(command[[1L]], body, rank, comm))
         )
       },
       mpi_abandoned = function(e) if (!is_quiet) report_failure(conditionMessage(e), FALSE, comm)
     )
   }
+}
+
+# The commands that end a call. Returns what is left to evaluate.
+carry_out <- function(kind, body, rank, comm) {
+  switch(kind,
+    close_map = close_tasks(comm),
+    evaluate = body[[1L]],
+    call = enquote(run_unanswered(evaluate_call(body, globalenv()), comm)),
+    execute = execute(body, comm),
+    execute_unanswered = {
+      run_unanswered(evaluate_call(body, new.env(parent = globalenv())), comm)
+      NULL
+    },
+    assign = store_globals(body, comm),
+    assign_broadcast = store_globals(rs_receive_broadcast(rank, comm), comm),
+    ask = .Call(wrap__rs_reply, get(body[[1L]])(body[[2L]]), comm),
+    join = join_master(body[[1L]], body[-1L], comm)
+  )
 }
 
 # Answers mpi.remote.exec() until another command comes, and returns that. Setting up the handlers

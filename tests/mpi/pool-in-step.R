@@ -16,7 +16,7 @@ test("one worker stays out of a reduction", {
 
 test("one worker fails before a small or a large reduction", {
   for (count in c(1, 5000)) {
-    reduce <- function(count) mpi.allreduce(if (mpi.comm.rank() == 3) stop("broken") else 1:count, 1)
+    reduce <- function(n) mpi.allreduce(if (mpi.comm.rank() == 3) stop("broken") else 1:n, 1)
     mpi.bcast.Robj2slave(reduce)
     mpi.bcast.cmd(reduce, count)
     expect_error(reduce(count), "rank 3.*broken", "mpi_worker_error")

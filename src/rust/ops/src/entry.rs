@@ -1,6 +1,6 @@
 //! What the registry knows of an operator.
 
-use crate::check::{Case, Expected, Inputs};
+use crate::checks::{Case, Expected, Inputs};
 use crate::devices::Open;
 use crate::element::Element;
 use crate::operator::Kernel;

@@ -19,7 +19,7 @@
 #[macro_use]
 mod error;
 mod auto;
-pub mod check;
+pub mod checks;
 mod cpu;
 mod description;
 mod device;

@@ -1,6 +1,6 @@
 //! What an operator is: an [`Operation`] that checks shapes, with a [`Kernel`] for each device.
 
-use crate::check::{Case, Expected, Inputs};
+use crate::checks::{Case, Expected, Inputs};
 use crate::device::Device;
 use crate::devices::Open;
 use crate::element::Element;

@@ -6,7 +6,7 @@
 
 use std::process::ExitCode;
 
-use rmpi_ops::check::{Array, Case, Inputs};
+use rmpi_ops::checks::{Array, Case, Inputs};
 use rmpi_ops::gpu::{self, Limits};
 use rmpi_ops::{
     build, entries, Description, Devices, Entry, Kind, Matrix, Operand, Result, Shape, Type,

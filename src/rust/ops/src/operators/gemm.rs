@@ -6,7 +6,7 @@ use half::{bf16, f16};
 
 use super::product::{Factor, Multiplier, Product, Settings};
 use super::{check_addend, missing};
-use crate::check::{Case, Expected, Inputs};
+use crate::checks::{Case, Expected, Inputs};
 use crate::cpu::{self, Cpu, Tile, TileMut};
 use crate::element::{Element, Real};
 use crate::entry::on_both_devices;

@@ -7,7 +7,7 @@ use super::gemm;
 use super::gemm_cublas::operation;
 use super::product::{Factor, Multiplier, Settings};
 use super::{check_addend, missing};
-use crate::check::{Case, Expected, Inputs};
+use crate::checks::{Case, Expected, Inputs};
 use crate::cpu::{self, Cpu, Tile, TileMut};
 use crate::element::Real;
 use crate::entry::on_both_devices;

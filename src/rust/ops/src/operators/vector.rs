@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::ops::{Add, Range};
 
-use crate::check::{Case, Expected, Inputs};
+use crate::checks::{Case, Expected, Inputs};
 use crate::cpu::Cpu;
 
 use crate::element::{Element, Real};
