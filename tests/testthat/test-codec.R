@@ -185,3 +185,13 @@ test_that("values survive when the collector runs at every allocation", {
   gctorture(FALSE)
   expect_identical(fingerprint(copy), expected)
 })
+
+test_that("closures that repeat their code, or differ only at its end, stay themselves", {
+  factories <- lapply(c(1, 1, 1, 2, 2, 1), function(last) {
+    compiler::cmpfun(eval(bquote(function(n) function(x) x * n + .(last))))
+  })
+  closures <- Map(function(factory, n) factory(n), factories, 1:6)
+  for (copy in list(rs_copy_object(closures), rs_decode(serialize(closures, NULL, TRUE)))) {
+    expect_identical(vapply(copy, function(f) f(10), 0), c(11, 21, 31, 42, 52, 61))
+  }
+})

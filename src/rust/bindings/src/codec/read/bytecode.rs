@@ -17,8 +17,26 @@ pub struct SharedCells {
 }
 
 impl Reader<'_> {
+    /// The closures of one factory each repeat its code, which is then read only once.
     #[inline(never)]
     pub(super) unsafe fn bytecode(&mut self, flags: Flags) -> Checked<Sexp> {
+        match self.last_bytecode {
+            Some((known, bytes, code)) if known == flags.0 && self.input.skip(bytes) => {
+                return Ok(code)
+            }
+            _ => {}
+        }
+        let (start, references) = (self.input.position(), self.references.len());
+        let code = self.new_bytecode(flags)?;
+        // A new symbol or environment would give the same bytes another meaning.
+        let is_repeatable = references == self.references.len() && !self.is_private;
+        if let Some(bytes) = self.input.since(start).filter(|_| is_repeatable) {
+            self.last_bytecode = Some((flags.0, bytes, self.keep(code)));
+        }
+        Ok(code)
+    }
+
+    unsafe fn new_bytecode(&mut self, flags: Flags) -> Checked<Sexp> {
         self.leave_to_r(|this| {
             let (first_shared, count) = (this.shared.is_complete.len(), this.input.count()?);
             this.copies

@@ -74,6 +74,25 @@ impl<'a> Input<'a> {
         }
     }
 
+    /// What is left to read, and how many blocks.
+    pub fn position(&self) -> (&'a [u8], usize) {
+        (self.rest, self.blocks.len())
+    }
+
+    /// The bytes that have been read since then, if they are native and have no block among them.
+    pub fn since(&self, (rest, blocks): (&'a [u8], usize)) -> Option<&'a [u8]> {
+        let is_whole = self.format == Format::Native && blocks == self.blocks.len();
+        is_whole.then(|| &rest[..rest.len() - self.rest.len()])
+    }
+
+    /// Passes over `bytes`, if they come next.
+    pub fn skip(&mut self, bytes: &[u8]) -> bool {
+        self.rest
+            .strip_prefix(bytes)
+            .map(|rest| self.rest = rest)
+            .is_some()
+    }
+
     #[inline]
     fn take(&mut self, count: usize) -> Checked<&'a [u8]> {
         let (bytes, rest) = self.rest.split_at_checked(count).ok_or(TRUNCATED)?;

@@ -38,6 +38,8 @@ struct Reader<'a> {
     layouts: FxHashMap<usize, environments::Layout>,
     copies: opaque::Copies,
     shared: bytecode::SharedCells,
+    /// Its flags, its bytes, and the value.
+    last_bytecode: Option<(i32, &'a [u8], Sexp)>,
 }
 
 pub fn read(stream: &[u8], blocks: &[(usize, Sexp)]) -> Result<Sexp> {
@@ -53,6 +55,7 @@ pub fn read(stream: &[u8], blocks: &[(usize, Sexp)]) -> Result<Sexp> {
         layouts: FxHashMap::default(),
         copies: opaque::Copies::new(),
         shared: Default::default(),
+        last_bytecode: None,
     };
     // SAFETY: the reader owns all that the body uses.
     let object = unsafe {
@@ -66,6 +69,7 @@ pub fn read(stream: &[u8], blocks: &[(usize, Sexp)]) -> Result<Sexp> {
             let mut object = reader.item()?;
             if !reader.layouts.is_empty() {
                 reader.references.clear();
+                reader.last_bytecode = None;
                 reader.input = Input::new(stream, blocks);
                 reader.input.header()?;
                 object = reader.item()?;
