@@ -116,7 +116,7 @@ mpi.crossprod <- function(X, comm = 1, type = "double", device = "auto") {
   parts <- from_every_rank(describe_rows(X), comm)
   form <- common_columns(parts)
   hosts <- vapply(parts, `[[`, "", "host")
-  rank <- mpi.comm.rank(comm)
+  rank <- rs_comm_rank(comm)
   neighbours <- which(hosts == hosts[rank + 1L]) - 1L
   on.exit(rs_take_seat(double()))
   rs_take_seat(as.double(c(sum(neighbours < rank), length(neighbours))))

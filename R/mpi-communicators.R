@@ -23,7 +23,7 @@ parent_comm <- as.raw(3L)
 #' @return
 #' `mpi.comm.size`: the number of ranks as an integer, or the double `0` for an empty slot.
 #'
-#' `mpi.comm.rank`: the caller's rank, counted from 0.
+#' `mpi.comm.rank`: the caller's rank, counted from 0, or `NA` for an empty slot.
 #'
 #' `mpi.comm.is.null`: whether the slot is empty.
 #'
@@ -53,11 +53,14 @@ mpi.comm.size <- function(comm = 1) {
 
 #' @rdname mpi.comm
 #' @export
-mpi.comm.rank <- function(comm = 1) .Call(wrap__rs_comm_rank, comm)
+mpi.comm.rank <- function(comm = 1) {
+  rank <- .Call(wrap__rs_comm_rank_if_any, comm)
+  if (is.null(rank)) NA_integer_ else rank
+}
 
 #' @rdname mpi.comm
 #' @export
-mpi.comm.is.null <- function(comm) rs_comm_is_null(comm)
+mpi.comm.is.null <- function(comm) is.null(rs_comm_size(comm))
 
 #' @rdname mpi.comm
 #' @export

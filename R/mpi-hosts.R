@@ -33,7 +33,7 @@ host_line <- function(name, rank, comm, size, host) {
 #' }
 #' @export
 mpi.hostinfo <- function(comm = 1) {
-  rank <- mpi.comm.rank(comm)
+  rank <- rs_comm_rank(comm)
   cat(host_line("process", rank, comm, mpi.comm.size(comm), mpi.get.processor.name()))
   invisible()
 }

@@ -5,6 +5,10 @@
 #' Communicators, statuses and requests are slot numbers, counted from 0. The tables start with 10,
 #' 2000 and 2000 slots. They can grow at any time and keep what they hold; they never shrink.
 #'
+#' A call that fills a slot, such as `mpi.comm.dup(0, 1002)`, grows its table as far as that slot,
+#' up to 1,000,000 slots. Only \code{mpi.realloc.*} goes further. Any other use of a slot past the
+#' end of its table is an error.
+#'
 #' @param newmaxsize the number of slots wanted.
 #' @return
 #' `mpi.*.maxsize`: the number of slots, an integer.

@@ -4,7 +4,7 @@
 #' @export
 slave.hostinfo <- function(comm = 1, short = TRUE) {
   check_flag(short)
-  mpi.comm.rank(comm)
+  rs_comm_rank(comm)
   size <- mpi.comm.size(comm)
   if (size == 1L) return(mpi.hostinfo(comm))
   hosts <- mpi.remote.exec(Rmpi.rs::mpi.get.processor.name, short = short, comm = comm)

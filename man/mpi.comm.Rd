@@ -35,7 +35,7 @@ mpi.comm.set.errhandler(comm = 1)
 \value{
 \code{mpi.comm.size}: the number of ranks as an integer, or the double \code{0} for an empty slot.
 
-\code{mpi.comm.rank}: the caller's rank, counted from 0.
+\code{mpi.comm.rank}: the caller's rank, counted from 0, or \code{NA} for an empty slot.
 
 \code{mpi.comm.is.null}: whether the slot is empty.
 

@@ -33,6 +33,11 @@ mpi.realloc.request(newmaxsize)
 Communicators, statuses and requests are slot numbers, counted from 0. The tables start with 10,
 2000 and 2000 slots. They can grow at any time and keep what they hold; they never shrink.
 }
+\details{
+A call that fills a slot, such as \code{mpi.comm.dup(0, 1002)}, grows its table as far as that slot,
+up to 1,000,000 slots. Only \code{mpi.realloc.*} goes further. Any other use of a slot past the
+end of its table is an error.
+}
 \examples{
 mpi.realloc.comm(mpi.comm.maxsize() + 10)
 mpi.realloc.request(5000)

@@ -38,7 +38,7 @@ sound <- alist(
   mpi.bcast.Robj(obj = 1, rank = 0, comm = 1), mpi.bcast.cmd(cmd = 1, rank = 0, comm = 1),
   mpi.gather.Robj(obj = 1, root = 0, comm = 1), mpi.scatter.Robj(obj = 1:2, root = 0, comm = 1),
   mpi.allgather.Robj(obj = 1, comm = 1),
-  mpi.comm.rank(comm = 1), mpi.comm.c2f(comm = 1), mpi.comm.dup(comm = 1, newcomm = 4),
+  mpi.comm.c2f(comm = 1), mpi.comm.dup(comm = 1, newcomm = 4),
   mpi.comm.free(comm = 1), mpi.comm.disconnect(comm = 1), mpi.comm.remote.size(comm = 2),
   mpi.comm.set.errhandler(comm = 1), mpi.intercomm.merge(intercomm = 2),
   mpi.info.create(info = 0), mpi.realloc.comm(newmaxsize = 20),
@@ -51,8 +51,8 @@ spoilers <- list(
   type = c(never, 0, 9), sendtype = c(never, 9), recvtype = c(never, 9),
   dest = ranks, source = ranks, root = ranks, rank = ranks,
   tag = never, sendtag = never, recvtag = never,
-  comm = c(never, 7, 10, 1e8), intercomm = c(never, 1, 7), newcomm = c(never, 10),
-  status = c(never, 2000), request = c(never, 2000), count = c(never, 2001),
+  comm = c(never, 7, 10, 1e8), intercomm = c(never, 1, 7), newcomm = c(never, 1e6),
+  status = c(never, 1e6), request = c(never, 1e6), count = c(never, 2001),
   op = list("mean", "m", NA, 3), info = never, newmaxsize = list(NULL, NA, "text")
 )
 
@@ -75,6 +75,9 @@ test("wildcards are for receiving only", {
 })
 
 test("slots out of range", {
+  for (slot in c(never, 10, 1e8)) expect_error(mpi.comm.rank(slot), word("comm"))
+  expect_error(mpi.cancel(2000), word("request"), "mpi_argument_error")
+  expect_error(mpi.get.count(1, 2000), word("status"), "mpi_argument_error")
   expect_error(mpi.comm.size(1e8), word("comm"), "mpi_argument_error")
   expect_error(mpi.comm.is.null(10), word("comm"), "mpi_argument_error")
   expect_error(mpi.wait(5000), word("request"), "mpi_argument_error")
@@ -174,7 +177,9 @@ test("a broadcast into a short buffer is an error", {
 test("after finalizing, communication is an error", {
   expect_visible(mpi.finalize(), 1L)
   expect_identical(mpi.comm.size(1), 0)
+  expect_identical(mpi.comm.rank(1), NA_integer_)
   expect_error(mpi.comm.size(0))
+  expect_error(mpi.comm.rank(0), "finaliz")
   for (call in sound) {
     if ("comm" %in% names(call)) {
       # The world cannot be freed at any time, and that is the error that it would give.

@@ -10,6 +10,7 @@ test("comm 0 is the world, and the other slots start empty", {
   for (slot in 2:9) {
     expect_identical(mpi.comm.is.null(slot), TRUE)
     expect_visible(mpi.comm.size(slot), 0)
+    expect_visible(mpi.comm.rank(slot), NA_integer_)
   }
 })
 
@@ -50,6 +51,7 @@ test("an empty slot is an error where a communicator is needed", {
   expect_error(mpi.abort(5))
   expect_error(mpi.comm.test.inter(5))
   expect_error(mpi.hostinfo(5))
+  expect_error(slave.hostinfo(5), "empty slot")
 })
 
 test("the tables start at 10, 2000 and 2000 slots, and only grow", {
@@ -65,6 +67,22 @@ test("the tables start at 10, 2000 and 2000 slots, and only grow", {
   }
 })
 
+test("a call that fills a status or a request past the end grows its table", {
+  got <- integer(1)
+  mpi.irecv(got, 1, 1 - me, 4, request = 2500)
+  mpi.isend.Robj(me, 1 - me, 5, request = 2600)
+  expect_identical(mpi.request.maxsize(), 2601L)
+  expect_identical(mpi.recv.Robj(1 - me, 5, status = 2100), 1L - me)
+  expect_identical(mpi.status.maxsize(), 2101L)
+  expect_identical(mpi.get.sourcetag(2100), c(1L - me, 5L))
+  mpi.send(7L, 1, 1 - me, 4)
+  mpi.waitall(2601)
+  expect_identical(got, 7L)
+  expect_identical(mpi.get.sourcetag(2500), c(1L - me, 4L))
+  mpi.wait(0, status = 2700)
+  expect_identical(mpi.status.maxsize(), 2701L)
+})
+
 test("new slots work, and growing keeps what the old ones hold", {
   expect_true(mpi.comm.is.null(19))
   mpi.comm.dup(1, 19)
@@ -78,6 +96,19 @@ test("new slots work, and growing keeps what the old ones hold", {
   expect_identical(early, 11L - me)
   expect_identical(mpi.get.sourcetag(2009), c(1L - me, 3L))
   mpi.comm.free(19)
+})
+
+test("a call that fills a communicator past the end grows the table, up to a limit", {
+  mpi.cart.create(0, dims = 1, periods = FALSE, commcart = 1002)
+  expect_identical(mpi.comm.maxsize(), 1003L)
+  expect_identical(mpi.comm.is.null(1002), me == 1)
+  mpi.comm.split(0, 0, newcomm = 2000)
+  mpi.comm.dup(2000, 999999)
+  expect_identical(mpi.allreduce(1, comm = 999999), 2)
+  expect_error(mpi.comm.dup(0, 1e6), "`newcomm` is 1000000.*0 to 999999.*mpi.realloc.comm")
+  mpi.realloc.comm(1e6 + 1)
+  mpi.comm.dup(0, 1e6)
+  expect_identical(mpi.comm.rank(1e6), me)
 })
 
 test("the wildcards are integers that no rank or tag can be", {
@@ -120,4 +151,7 @@ test("info keys and values are coerced to strings, and can be read back", {
   expect_identical(mpi.info.get(0, 7, 64), "2.5")
   expect_visible(mpi.info.free(0), 1L)
   expect_error(mpi.info.get(0, "host", 64), "info")
+  mpi.info.create(1002)
+  mpi.info.set(1002, "host", "there")
+  expect_identical(mpi.info.get(1002, "host", 64), "there")
 })

@@ -21,13 +21,27 @@ pub struct CommSlot<'a> {
 }
 
 impl<'a> CommSlot<'a> {
-    /// Users give numbers. The package names its hidden slots by one raw byte.
     #[inline(always)]
     pub fn new(number: Sexp, name: &'a str) -> Result<Self> {
+        Self::checked_by(Table::slot, number, name)
+    }
+
+    /// It may lie past the end of the table, which grows when the slot is set.
+    pub fn fillable(number: Sexp, name: &'a str) -> Result<Self> {
+        Self::checked_by(Table::slot_to_fill, number, name)
+    }
+
+    /// Users give numbers. The package names its hidden slots by one raw byte.
+    #[inline(always)]
+    fn checked_by(
+        check: impl FnOnce(&Table<Rc<Comm>>, Sexp, &str) -> Result<usize>,
+        number: Sexp,
+        name: &'a str,
+    ) -> Result<Self> {
         let runtime = runtime();
         let (table, slot) = match number.kind() == Kind::RAW && number.len() == 1 {
             true => (&runtime.hidden_comms, usize::from(number.bytes()?[0]) + 1),
-            false => (&runtime.comms, runtime.comms.slot(number, name)?),
+            false => (&runtime.comms, check(&runtime.comms, number, name)?),
         };
         Ok(Self {
             runtime,
@@ -41,7 +55,7 @@ impl<'a> CommSlot<'a> {
     pub fn changeable(number: Sexp, name: &'a str) -> Result<Self> {
         let refusal =
             || Error::argument(format!("`{name}` is 0, the world, which cannot be changed"));
-        Some(Self::new(number, name)?)
+        Some(Self::fillable(number, name)?)
             .filter(|place| place.slot != 0)
             .ok_or_else(refusal)
     }
@@ -150,7 +164,7 @@ pub fn begin_request(
     start: impl FnOnce() -> Result<Request<'static>>,
 ) -> Result<()> {
     let (requests, comm) = (&runtime().requests, comm.clone());
-    let (slot, request) = (requests.slot(slot, "request")?, start()?);
+    let (slot, request) = (requests.slot_to_fill(slot, "request")?, start()?);
     requests.put(
         slot,
         Some(Pending {

@@ -6,6 +6,9 @@ use crate::arguments;
 use crate::error::{Error, Result};
 use crate::r::Sexp;
 
+/// Filling a slot grows a table to at most this size, so that a stray number costs little memory.
+const LARGEST_GROWTH: usize = 1_000_000;
+
 pub struct Table<T> {
     /// As in `mpi.realloc.<name>`.
     name: &'static str,
@@ -32,6 +35,16 @@ impl<T> Table<T> {
         slot.ok_or_else(|| self.too_small(name, number, &fact()))
     }
 
+    /// The same for a slot that is to be filled, which may lie past the end.
+    #[inline]
+    pub fn slot_to_fill(&self, number: Sexp, name: &str) -> Result<usize> {
+        let (number, table) = (arguments::int(number, name)?, self.name);
+        let size = self.size.get().max(LARGEST_GROWTH);
+        let slot = usize::try_from(number).ok().filter(|&slot| slot < size);
+        let fact = || format!("only the {table} slots 0 to {} can be filled", size - 1);
+        slot.ok_or_else(|| self.too_small(name, number, &fact()))
+    }
+
     /// Checks a number of slots, counted from 0, in the argument `count`.
     pub fn count(&self, count: Sexp) -> Result<usize> {
         let (count, size, table) = (arguments::int(count, "count")?, self.size.get(), self.name);
@@ -54,12 +67,13 @@ impl<T> Table<T> {
         self.entries.borrow_mut().get_mut(slot)?.as_mut().map(visit)
     }
 
-    /// Gives back what was there.
+    /// Grows the table if need be, and gives back what was there.
     #[inline]
     pub fn put(&self, slot: usize, entry: Option<T>) -> Option<T> {
         let mut entries = self.entries.borrow_mut();
         if entries.len() <= slot {
             entries.resize_with(slot + 1, || None);
+            self.size.set(self.size.get().max(slot + 1));
         }
         std::mem::replace(&mut entries[slot], entry)
     }

@@ -14,9 +14,18 @@ use crate::r::Sexp;
 use crate::runtime::runtime;
 use crate::slots::{require_plain_mpi, CommSlot};
 
+#[inline]
+fn rank_in(comm: CommSlot) -> Result<i32> {
+    match comm.of_survivors() {
+        Some((rank, _)) => Ok(rank),
+        None => Ok(comm.get()?.rank()),
+    }
+}
+
 entry_points!(
-    fn rs_comm_is_null(comm: CommSlot) -> Result<bool> {
-        Ok(comm.contents()?.is_none())
+    /// Whether a slot is free to be filled, as those past the end of the table are.
+    fn rs_comm_is_null(comm: Sexp) -> Result<bool> {
+        Ok(CommSlot::fillable(comm, "comm")?.contents()?.is_none())
     }
 
     /// `NULL` for an empty slot.
@@ -28,10 +37,13 @@ entry_points!(
     }
 
     fn rs_comm_rank(comm: CommSlot) -> Result<i32> {
-        match comm.of_survivors() {
-            Some((rank, _)) => Ok(rank),
-            None => Ok(comm.get()?.rank()),
-        }
+        rank_in(comm)
+    }
+
+    /// `NULL` for an empty slot, unless slots cannot be filled at all.
+    fn rs_comm_rank_if_any(comm: CommSlot) -> Result<Option<i32>> {
+        let is_empty = !runtime().recovery.replaces_ranks && comm.contents()?.is_none();
+        (!is_empty).then(|| rank_in(comm)).transpose()
     }
 
     /// `NULL` unless it is an intercommunicator.

@@ -37,7 +37,7 @@ fn from<'a>(comm: &'a Comm, source: Sexp, tag: Sexp, name: &str) -> Result<Addre
 #[inline]
 fn keeper(number: Sexp) -> Result<impl Fn(Status) -> usize> {
     let statuses = &runtime().statuses;
-    let slot = statuses.slot(number, "status")?;
+    let slot = statuses.slot_to_fill(number, "status")?;
     Ok(move |status: Status| {
         statuses.put(slot, Some(status));
         status.bytes

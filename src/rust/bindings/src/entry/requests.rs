@@ -62,7 +62,7 @@ entry_points!(
     /// Whether the request has finished.
     fn rs_finish_one(request: Sexp, status: Sexp, blocks: bool) -> Result<bool> {
         let slot = requests().slot(request, "request")?;
-        let status = statuses().slot(status, "status")?;
+        let status = statuses().slot_to_fill(status, "status")?;
         let finished = attempt(blocks, &active(slot..slot + 1)?, || finish(slot))?;
         let stored = finished.map(|finished| statuses().put(status, Some(finished)));
         Ok(stored.is_some())
@@ -70,7 +70,7 @@ entry_points!(
 
     /// Whether all have finished. A test that says no leaves every request as it is.
     fn rs_finish_all(count: Sexp, blocks: bool) -> Result<bool> {
-        let slots = 0..requests().count(count).and(statuses().count(count))?;
+        let slots = 0..requests().count(count)?;
         let mut pending = active(slots.clone())?;
         while let Some(&slot) = pending.last() {
             let is_finished =
@@ -95,8 +95,8 @@ entry_points!(
     fn rs_finish_some(count: Sexp, status: Sexp, blocks: bool) -> Result<Option<Vec<i32>>> {
         let slots = active(0..requests().count(count)?)?;
         let (first_status, most) = match status.is_null() {
-            true => (0, statuses().count(count)?),
-            false => (statuses().slot(status, "status")?, 1),
+            true => (0, slots.len()),
+            false => (statuses().slot_to_fill(status, "status")?, 1),
         };
         if slots.is_empty() {
             statuses().put(first_status, Some(empty_status()));
