@@ -67,7 +67,7 @@ test("bad arguments start nothing", {
   options(mpi.start.timeout = NULL)
   for (count in list(0, -1, NA, "many")) expect_error(mpi.spawn.Rslaves(nslaves = count), "nslaves")
   expect_error(mpi.spawn.Rslaves("no such file.R", 1), "Rscript")
-  expect_error(mpi.spawn.Rslaves(nslaves = 1, comm = 10), "comm")
+  expect_error(mpi.spawn.Rslaves(nslaves = 1, comm = 1e6), "comm")
   expect_error(mpi.comm.spawn(rscript(), nslaves = 0), "nslaves")
   expect_identical(mpi.comm.size(1), 0)
 })
