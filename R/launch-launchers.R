@@ -38,6 +38,18 @@ mpiexec_command <- function(library, extra) {
   c(library$mpiexec, lenience, extra)
 }
 
+# Open MPI's mpiexec then fails before any rank can speak, with words that do not name the cause.
+warn_of_wrong_prefix <- function() {
+  prefix <- Sys.getenv("OPAL_PREFIX")
+  is_wrong <- nzchar(prefix) && !dir.exists(file.path(prefix, "share", "openmpi"))
+  if (is_wrong && mpi.library()$vendor == "Open MPI") {
+    message(
+      "rmpirun: OPAL_PREFIX is ", prefix, ", which holds no Open MPI. If the job fails to start, ",
+      "unset it, or see `rmpirun --doctor`."
+    )
+  }
+}
+
 is_hydra <- function(program) {
   library <- mpi.library()
   library$vendor != "Open MPI" && identical(program, library$mpiexec)

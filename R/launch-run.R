@@ -83,13 +83,14 @@ plan_job <- function(options) {
   run <- function(...) shell_line(c("set", "--", ...))
   if (isTRUE(options[["help"]])) return(run("printf", "%s\\n", rmpirun_usage))
   if (isTRUE(options[["doctor"]])) {
-    # rmpirun itself needs no spawning.
-    code <- "quit(status = with(Rmpi.rs::mpi.doctor(), !all(ok | check == 'spawn')))"
+    # rmpirun itself needs no spawning, and no start without a launcher.
+    code <- "quit(status = with(Rmpi.rs::mpi.doctor(), !all(ok | check %in% c('start', 'spawn'))))"
     return(run("env", as_assignments(shared_environment()), r_program("Rscript"), "-e", code))
   }
   alias_library <- if (isTRUE(options[["as-rmpi"]])) job_folder(options, ".Rmpi-alias-")
   command <- job_command(options, alias_library)
   if (isTRUE(options[["dry-run"]])) return(run("printf", "%s\\n", shell_line(command)))
+  warn_of_wrong_prefix()
   if (!is.null(alias_library)) install_alias(alias_library)
   c(
     shell_line(c("unset", "RMPI_R", inherited_rank_variables())),

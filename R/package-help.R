@@ -26,7 +26,7 @@
 #' Every error that the package raises has the class `mpi_error` and one of these:
 #' \tabular{ll}{
 #'   `mpi_argument_error` \tab An argument is wrong; the message names it. \cr
-#'   `mpi_library_error` \tab No usable MPI library was found. \cr
+#'   `mpi_library_error` \tab No usable MPI library was found, or it cannot start. \cr
 #'   `mpi_comm_error` \tab A communication failed, or came after MPI had ended. \cr
 #'   `mpi_worker_error` \tab A worker failed. \cr
 #'   `mpi_timeout_error` \tab A wait went past its time limit. \cr
@@ -39,7 +39,7 @@
 #' \describe{
 #'   \item{`mpi.timeout`}{The seconds that one wait may take. By default there is no limit.}
 #'   \item{`mpi.start.timeout`}{The seconds for spawned processes to start MPI, 300 by default. It
-#'     applies to a master that started alone.}
+#'     applies to a master that started alone, and to the trial start of an interactive session.}
 #'   \item{`mpi.progress.interval`}{The seconds between reports of [`mpi.map`].}
 #' }
 #'

@@ -33,7 +33,7 @@ that runs it as a script.
 Every error that the package raises has the class \code{mpi_error} and one of these:
 \tabular{ll}{
 \code{mpi_argument_error} \tab An argument is wrong; the message names it. \cr
-\code{mpi_library_error} \tab No usable MPI library was found. \cr
+\code{mpi_library_error} \tab No usable MPI library was found, or it cannot start. \cr
 \code{mpi_comm_error} \tab A communication failed, or came after MPI had ended. \cr
 \code{mpi_worker_error} \tab A worker failed. \cr
 \code{mpi_timeout_error} \tab A wait went past its time limit. \cr
@@ -48,7 +48,7 @@ Every error that the package raises has the class \code{mpi_error} and one of th
 \describe{
 \item{\code{mpi.timeout}}{The seconds that one wait may take. By default there is no limit.}
 \item{\code{mpi.start.timeout}}{The seconds for spawned processes to start MPI, 300 by default. It
-applies to a master that started alone.}
+applies to a master that started alone, and to the trial start of an interactive session.}
 \item{\code{mpi.progress.interval}}{The seconds between reports of \code{\link{mpi.map}}.}
 }
 }

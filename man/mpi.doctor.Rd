@@ -13,13 +13,15 @@ mpi.doctor(timeout = 30)
 A data frame with the columns \code{check}, \code{ok}, \code{detail} and \code{cure}, invisibly.
 }
 \description{
-Reports the library, its ABI, the launcher and the slots. Then it tries a real exchange between
-two ranks and a real spawn, and suggests a cure for whatever fails.
+Reports the library, its ABI, the launcher and the slots. Then it starts MPI in one process,
+tries a real exchange between two ranks and a real spawn, and suggests a cure for whatever fails.
+If MPI cannot start, it tries again without each of the environment variables that steer MPI, and
+names the one at fault.
 }
 \details{
 The trials run in child processes, so MPI does not start in the caller. \command{rmpirun
---doctor} prints the same report. Its exit status is 0 if everything works, or everything but
-spawning.
+--doctor} prints the same report. Its exit status is 0 if the exchange works, since
+\command{rmpirun} needs no more.
 }
 \examples{
 \dontrun{

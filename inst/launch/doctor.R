@@ -1,6 +1,10 @@
-# The trials of mpi.doctor(). Each prints its last line only if data has really moved.
+# The trials of mpi.doctor(). Each prints its last line only if MPI has really done its part.
 library(Rmpi.rs)
-if (commandArgs(TRUE) == "exchange") {
+trial <- commandArgs(TRUE)
+if (trial == "start") {
+  cat("The trial has begun.\n")
+  has_worked <- mpi.comm.size(0) == 1
+} else if (trial == "exchange") {
   ranks <- mpi.allgather.Robj(mpi.comm.rank(0), comm = 0)
   has_worked <- identical(ranks, 0:1)
 } else {

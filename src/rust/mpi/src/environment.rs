@@ -7,7 +7,8 @@ use std::ptr::{null, null_mut};
 
 use crate::abi::{Constants, Handle};
 use crate::hydra::Hydra;
-use crate::library::read_text;
+use crate::last_word::LastWord;
+use crate::library::{int_from, read_text};
 use crate::transfer::Transfers;
 use crate::{launcher, pairing, process, signals, Error, Launcher, Library, Result};
 
@@ -113,31 +114,72 @@ impl Mpi {
     }
 
     /// Starts MPI, unless another package has. After a failure it may be running all the same.
-    pub fn init(&self) -> Result<()> {
+    /// A process that no launcher started first asks `may_start`, whose refusal changes nothing.
+    pub fn init<E: From<Error>>(
+        &self,
+        may_start: impl FnOnce() -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
         let library = self.load()?;
         pairing::require_fit(self.launcher(), library)?;
         if self.launcher.is_none() {
             launcher::stand_alone();
+            if !self.is_initialized()? {
+                may_start()?;
+            }
         }
+        Ok(self.start(library)?)
+    }
+
+    fn is_initialized(&self) -> Result<bool> {
+        // SAFETY: allowed at any time.
+        Ok(int_from(|flag| unsafe { call!(self.MPI_Initialized(flag)) })? != 0)
+    }
+
+    /// Most libraries end the process if this fails, some without running its exit handlers.
+    fn init_thread(&self, level: c_int) -> Result<()> {
+        const ADVICE: &str = "`rmpirun --doctor` looks for the cause.";
+        let line = format!("Rmpi.rs: this process ended while MPI was starting. {ADVICE}");
+        let _last_word = LastWord::leave(&line);
+        // SAFETY: MPI has not started.
+        let outcome = signals::deaf_to_interrupts(|| unsafe {
+            call!(self.MPI_Init_thread(null_mut(), null_mut(), level, &mut 0))
+        });
+        let outcome = outcome.and_then(|()| self.try_out());
+        let library = self.library();
+        outcome
+            .map_err(|error| Error::Library(format!("{library} cannot start: {error}. {ADVICE}")))
+    }
+
+    /// Alone and without a usable `TMPDIR`, Open MPI 5 reports success, and crashes at its first use.
+    fn try_out(&self) -> Result<()> {
+        if self.launcher.is_some() {
+            return Ok(());
+        }
+        let mut copy = Handle::UNSET;
+        // SAFETY: MPI has started, and this process is its whole world.
+        unsafe {
+            call!(self.MPI_Comm_dup(self.constants().comm_world, &mut copy))?;
+            call!(self.MPI_Comm_free(&mut copy))
+        }
+    }
+
+    fn start(&self, library: &Library) -> Result<()> {
         let constants = &library.constants;
         let (world, errors_return) = (constants.comm_world, constants.errors_return);
         // Allowing a second thread adds a third to the cost of a small message. So only a process
         // that starts alone, as spawning masters do, asks for it. 0 is MPI_THREAD_SINGLE everywhere.
         let level = constants.thread_serialized * c_int::from(!self.has_company());
-        let (mut is_started, mut is_finalized, mut size) = (0, 0, 0);
-        // SAFETY: the first two calls are allowed at any time, and the rest once MPI has started.
+        let (is_started, mut is_finalized, mut size) = (self.is_initialized()?, 0, 0);
+        // SAFETY: the first call is allowed at any time, and the rest once MPI has started.
         unsafe {
-            call!(library.MPI_Initialized(&mut is_started))?;
             call!(library.MPI_Finalized(&mut is_finalized))?;
             if is_finalized != 0 {
                 self.phase.set(Phase::Finalized);
                 return self.require_running();
             }
             self.phase.set(Phase::Running);
-            if is_started == 0 {
-                signals::deaf_to_interrupts(|| {
-                    call!(library.MPI_Init_thread(null_mut(), null_mut(), level, &mut 0))
-                })?;
+            if !is_started {
+                self.init_thread(level)?;
             }
             call!(library.MPI_Comm_set_errhandler(constants.comm_self, errors_return))?;
             call!(library.MPI_Comm_size(world, &mut size))?;

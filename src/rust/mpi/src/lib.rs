@@ -14,6 +14,7 @@ mod datatype;
 mod environment;
 mod error;
 mod hydra;
+mod last_word;
 mod launcher;
 mod layout;
 mod locate;

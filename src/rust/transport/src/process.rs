@@ -20,6 +20,8 @@ pub struct Host {
     pub time_limit: fn() -> Result<Option<Duration>>,
     /// Shows the user a line about a long wait.
     pub inform: fn(&str),
+    /// Fails if a process that no launcher started had better not start MPI.
+    pub may_start: fn() -> Result<()>,
 }
 
 impl Default for Host {
@@ -28,6 +30,7 @@ impl Default for Host {
             check_interrupt: || Ok(()),
             time_limit: || Ok(None),
             inform: |line| eprintln!("{line}"),
+            may_start: || Ok(()),
         }
     }
 }

@@ -72,16 +72,16 @@ impl Transport {
     pub fn world(&'static self) -> Result<Rc<Comm>> {
         let mpi = &self.process.mpi;
         if mpi.phase() == Phase::NotStarted {
-            let started = mpi.init();
+            let started = mpi.init(self.process.host.get().may_start);
             if mpi.phase() == Phase::NotStarted {
                 started.clone()?;
             }
             at_exit(|status| self.end(status));
-            let world = started.and_then(|()| Communicator::world(mpi));
+            let world = started.and_then(|()| Ok(Communicator::world(mpi)?));
             let world = world.map(|world| self.comm(world, Origin::World));
             let is_mixed = std::env::var_os("RMPI_MIXED_WORLD").is_some_and(|value| value == "1");
             world.iter().for_each(|world| world.is_all_r.set(!is_mixed));
-            self.world.get_or_init(|| Ok(world?));
+            self.world.get_or_init(|| world);
         }
         mpi.require_running()?;
         self.world.get().expect("set when MPI started").clone()

@@ -1,12 +1,12 @@
-//! R's reasons to stop a wait: an interrupt, and the time limit.
+//! R's reasons to stop a wait, which are an interrupt and the time limit, or not to start MPI.
 
 use std::ffi::{c_char, CString};
 use std::time::Duration;
 
-use rmpi_transport::Host;
+use rmpi_transport::{Error, ErrorKind, Host};
 
 use super::sys::Rf_install;
-use super::{catch_jump, Sexp};
+use super::{call, catch_jump, Sexp};
 
 extern "C" {
     fn R_CheckUserInterrupt();
@@ -18,6 +18,7 @@ pub const HOST: Host = Host {
     check_interrupt,
     time_limit,
     inform,
+    may_start,
 };
 
 fn check_interrupt() -> rmpi_transport::Result<()> {
@@ -33,7 +34,7 @@ fn time_limit() -> rmpi_transport::Result<Option<Duration>> {
     }
     match option.lone_number()? {
         Some(seconds) if seconds > 0.0 => Ok(Duration::try_from_secs_f64(seconds).ok()),
-        _ => Err(rmpi_transport::Error::argument(
+        _ => Err(Error::argument(
             "option `mpi.timeout` must be NULL or a positive number of seconds",
         )),
     }
@@ -43,4 +44,13 @@ fn inform(line: &str) {
     let line = CString::new(line).unwrap_or_default();
     // SAFETY: the format takes one C string.
     let _ = catch_jump(|| unsafe { REprintf(c"%s\n".as_ptr(), line.as_ptr()) });
+}
+
+fn may_start() -> rmpi_transport::Result<()> {
+    let reason = call(c"reason_not_to_start", &[])?;
+    if reason.is_null() {
+        return Ok(());
+    }
+    let text = String::from_utf8_lossy(reason.string_bytes(0)?.unwrap_or_default());
+    Err(Error::new(ErrorKind::Library, text))
 }

@@ -43,6 +43,7 @@ fn fail_if(condition: bool, kind: ErrorKind) -> Result<()> {
 }
 
 pub const FAKE_HOST: Host = Host {
+    may_start: || Ok(()),
     check_interrupt: || script(|script| fail_if(script.is_interrupted, ErrorKind::Interrupted)),
     time_limit: || {
         script(|script| {
