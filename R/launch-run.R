@@ -9,6 +9,10 @@
 #' [`mpi.spawn.Rslaves`] adopts them rather than starting more. A script that spawns therefore runs
 #' unchanged where spawning is impossible.
 #'
+#' A script that is meant for every rank needs `spmd`. Without it, the script is alone in comm 0. If
+#' it communicates there and never uses its workers, a warning says so when it ends, or after a
+#' minute of such calls. Communicating on a comm 1 that `mpi.comm.dup(0, 1)` has filled is an error.
+#'
 #' An error that nothing catches, on any rank, is printed with that rank and ends the job.
 #'
 #' \command{rmpirun} lies in `system.file("bin", package = "Rmpi.rs")`. Link it into a folder on

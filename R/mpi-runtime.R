@@ -80,7 +80,10 @@ mpi.wtime <- function() .Call(wrap__rs_clock)
 #' }
 #' @export
 mpi.finalize <- function() {
-  if (rs_is_running()) hooks$before_finalize()
+  if (rs_is_running()) {
+    rs_warn_of_unused_ranks()
+    hooks$before_finalize()
+  }
   .Call(wrap__rs_finalize)
   1L
 }

@@ -11,9 +11,10 @@ enter_job <- function() {
   if (nzchar(own_profile)) Sys.setenv(R_PROFILE_USER = own_profile)
   # The reason has been shown when the package was attached.
   if (!is.null(state$start_failure)) quit(save = "no", status = 1L, runLast = FALSE)
+  state$is_spmd <- mode == "spmd"
   if (mode == "pool" && has_company()) {
     await_adoption()
-    start_workers(NULL, 1L)
+    rs_watch_unused_ranks(start_workers(NULL, 1L))
     # These start workers of their own through mpi.comm.spawn, and refuse a comm 1 that is in use.
     for (package in c("snow", "doMPI")) {
       setHook(packageEvent(package, "onLoad"), function(...) close_provisional_pools())

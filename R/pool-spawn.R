@@ -112,6 +112,7 @@ runs_r <- function(command) {
 
 # For start_processes().
 spawn_processes <- function(command, count, intercomm, log, hints) {
+  warn_if_every_rank_spawns()
   if (is.null(count)) count <- free_slots()
   await_earlier_workers()
   patience <- check_seconds(getOption("mpi.start.timeout", 300), "mpi.start.timeout")
@@ -146,6 +147,25 @@ spawn_processes <- function(command, count, intercomm, log, hints) {
     }
   )
   list(count = as.integer(count), reports = reports)
+}
+
+# Rank 1 speaks for all: a script that lets only rank 0 spawn knows that it has company.
+warn_if_every_rank_spawns <- function() {
+  is_meant <- isTRUE(state$is_spmd) || Sys.getenv("RMPI_MIXED_WORLD") == "1" ||
+    isTRUE(rs_launcher()$is_spawn) || !is.null(state$worker_rank)
+  if (is_meant || !identical(rs_world_rank(), 1L) || isTRUE(state$has_warned_of_spawns)) return()
+  state$has_warned_of_spawns <- TRUE
+  # R would hold the warning back until the work is done.
+  if (getOption("warn") == 0L) {
+    before <- options(warn = 1L)
+    on.exit(options(before))
+  }
+  ranks <- rs_comm_size(0L)
+  warn(
+    "worker", rs_launcher()$name, " runs this script on ", ranks, " ranks, so each starts workers ",
+    "of its own and repeats the work. Use `rmpirun -n ", ranks, "`, which runs it once with the ",
+    "other ranks as its workers, or `rmpirun --spmd` if every rank is meant to spawn."
+  )
 }
 
 # A launcher frees a closed worker's slot only once its process has gone.

@@ -60,6 +60,10 @@ The package is attached on every rank. Without \code{spmd} the workers are ready
 \code{\link{mpi.spawn.Rslaves}} adopts them rather than starting more. A script that spawns therefore runs
 unchanged where spawning is impossible.
 
+A script that is meant for every rank needs \code{spmd}. Without it, the script is alone in comm 0. If
+it communicates there and never uses its workers, a warning says so when it ends, or after a
+minute of such calls. Communicating on a comm 1 that \code{mpi.comm.dup(0, 1)} has filled is an error.
+
 An error that nothing catches, on any rank, is printed with that rank and ends the job.
 
 \command{rmpirun} lies in \code{system.file("bin", package = "Rmpi.rs")}. Link it into a folder on

@@ -17,6 +17,7 @@ mod slots;
 mod table;
 mod tasks;
 mod typed;
+mod unused_ranks;
 
 extendr_api::extendr_module! {
     mod Rmpi_rs;

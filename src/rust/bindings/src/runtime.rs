@@ -13,6 +13,7 @@ use rmpi_transport::{Comm, Peer, Segment, Transport};
 
 use crate::r::{self, Held, Sexp};
 use crate::table::Table;
+use crate::unused_ranks::UnusedRanks;
 
 /// R code can run during any wait or allocation, and may call back in. So this is only ever
 /// shared, and its parts are borrowed only for a moment.
@@ -26,6 +27,7 @@ pub struct Runtime {
     pub hidden_comms: Table<Rc<Comm>>,
     pub statuses: Table<Status>,
     pub requests: Table<Pending>,
+    pub unused_ranks: UnusedRanks,
     pub kept: Kept,
 }
 
@@ -66,6 +68,7 @@ impl Runtime {
             hidden_comms: Table::new("comm", 4),
             statuses: Table::new("status", 2000),
             requests: Table::new("request", 2000),
+            unused_ranks: UnusedRanks::default(),
             kept: Kept::default(),
         }
     }

@@ -72,8 +72,19 @@ impl<'a> CommSlot<'a> {
         }
     }
 
+    /// For a call that communicates.
     #[inline]
     pub fn get(self) -> Result<Rc<Comm>> {
+        let (comm, unused) = (self.get_to_ask()?, &self.runtime.unused_ranks);
+        if unused.are_watched() && comm.size() == 1 && comm.remote_size().is_none() {
+            unused.note_call_on(self.slot)?;
+        }
+        Ok(comm)
+    }
+
+    /// For a question that this rank answers by itself.
+    #[inline]
+    pub fn get_to_ask(self) -> Result<Rc<Comm>> {
         let comm = self.contents()?.ok_or_else(|| self.emptiness())?;
         self.runtime.mpi().require_running()?;
         Ok(comm)

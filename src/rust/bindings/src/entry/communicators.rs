@@ -18,7 +18,7 @@ use crate::slots::{require_plain_mpi, CommSlot};
 fn rank_in(comm: CommSlot) -> Result<i32> {
     match comm.of_survivors() {
         Some((rank, _)) => Ok(rank),
-        None => Ok(comm.get()?.rank()),
+        None => Ok(comm.get_to_ask()?.rank()),
     }
 }
 

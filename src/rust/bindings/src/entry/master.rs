@@ -15,8 +15,14 @@ use crate::runtime::runtime;
 use crate::slots;
 use crate::tasks::TaskList;
 
-/// The first call on a communicator is collective.
+/// For a call that puts the workers to use.
 fn pool(comm: Sexp) -> Result<Rc<Pool>> {
+    runtime().unused_ranks.note_command();
+    open_pool(comm)
+}
+
+/// The first call on a communicator is collective.
+fn open_pool(comm: Sexp) -> Result<Rc<Pool>> {
     let comm = slots::comm(comm)?;
     Ok(runtime().pools.open(&comm, WaitKind::Blocked)?)
 }
@@ -173,6 +179,6 @@ entry_points!(
     }
 
     fn rs_dismiss(comm: Sexp) -> Result<()> {
-        Ok(pool(comm)?.master().dismiss()?)
+        Ok(open_pool(comm)?.master().dismiss()?)
     }
 );

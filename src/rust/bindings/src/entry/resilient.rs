@@ -40,6 +40,7 @@ fn start() -> rmpi_transport::Result<()> {
 }
 
 extern "C" fn rabit_init(_: c_int, _: *mut *mut c_char) {
+    runtime().unused_ranks.note_call_alone();
     ThisProcess::or_end("RabitInit", start());
 }
 
@@ -186,6 +187,7 @@ entry_points!(
 
     /// `shape` and `seed` are for a replay that does not prepare `x`.
     fn rs_resilient_allreduce(x: Sexp, op: Combine, shape: Sexp, seed: Sexp) -> Result<Held> {
+        runtime().unused_ranks.note_call_alone();
         let known = NUMBERS.into_iter().find(|pair| pair.0 == x.kind());
         let (_, number) = known.ok_or_else(|| refusal("x", "a numeric or logical vector", x))?;
         let share = Reduction {
@@ -214,6 +216,7 @@ entry_points!(
 
     /// `obj` counts only if `is_source`: on the root, outside a replay.
     fn rs_resilient_broadcast(obj: Sexp, rank: i32, is_source: bool) -> Result<Held> {
+        runtime().unused_ranks.note_call_alone();
         let data = encoded(obj)?;
         let result = call(|own| Ok(own.broadcast(&data, rank as usize, None)?))?;
         if is_source {

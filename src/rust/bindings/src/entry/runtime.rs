@@ -1,5 +1,6 @@
 //! The library, the launcher, and MPI's start and end.
 
+use rmpi_mpi::process::at_exit;
 use rmpi_mpi::{Launcher, Phase};
 
 use crate::error::Result;
@@ -77,6 +78,17 @@ entry_points!(
 
     fn rs_processor_name() -> Result<String> {
         Ok(runtime().transport.world()?.mpi().processor_name()?)
+    }
+
+    fn rs_watch_unused_ranks(count: i32) -> Result<()> {
+        runtime().unused_ranks.watch(count);
+        at_exit(|_| runtime().unused_ranks.give_verdict());
+        Ok(())
+    }
+
+    fn rs_warn_of_unused_ranks() -> Result<()> {
+        runtime().unused_ranks.give_verdict();
+        Ok(())
     }
 
     fn rs_finalize() -> Result<()> {
