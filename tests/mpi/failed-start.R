@@ -6,6 +6,8 @@ is_open_mpi <- this_mpi()$abi == "openmpi"
 fault <- if (is_open_mpi) c(OMPI_MCA_pml = "nosuch") else c(UCX_TLS = "nosuch")
 path <- script(cat("size", Rmpi.rs::mpi.comm.size(0), "\n"))
 advice <- "rmpirun --doctor"
+# Open MPI 4 sometimes loses its own report, and prints only that it has.
+own_words <- "(nosuch|show_help)"
 
 test("an interactive session gets an error, and starts MPI once the cause is gone", {
   session <- script({
@@ -16,11 +18,11 @@ test("an interactive session gets an error, and starts MPI once the cause is gon
   })
   words <- c("--interactive", "--no-save", "--no-echo")
   result <- run_command(file.path(R.home("bin"), "R"), words, env = fault, stdin = session)
-  expect_job_succeeds(result, paste0("cannot start.*nosuch.*", advice, ".*total 7"))
+  expect_job_succeeds(result, paste("cannot start", own_words, advice, "total 7", sep = ".*"))
 })
 
 test("a script ends with MPI's words and ours", {
-  expect_job_fails(run_script(path, env = fault), paste0("nosuch.*", advice))
+  expect_match(expect_job_fails(run_script(path, env = fault), advice)$output, own_words)
 })
 
 # Open MPI 5's mpiexec may hang after this: see docs/mpi-libraries.md.
