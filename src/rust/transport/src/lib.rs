@@ -11,6 +11,7 @@ mod channel;
 pub mod collective;
 mod comm;
 pub mod derive;
+mod ended;
 mod epoch;
 mod error;
 mod header;

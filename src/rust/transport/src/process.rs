@@ -1,11 +1,13 @@
 //! What all the communicators of this process share.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use rmpi_mpi::{Communicator, Mpi};
+use rmpi_mpi::{Communicator, Group, Mpi};
 
+use crate::ended::Witnesses;
 use crate::polling::Poller;
 use crate::reports::Reports;
 use crate::trace::Trace;
@@ -45,6 +47,9 @@ pub struct Process {
     pub(crate) poller: Poller,
     /// For each spawn, by its number.
     pub(crate) spawns: RefCell<Vec<Reports>>,
+    /// The processes of each spawn, by its number, and under `None` the parent.
+    pub(crate) other_worlds: RefCell<BTreeMap<Option<usize>, Group>>,
+    pub(crate) witnesses: Witnesses,
     /// Communicators that join this world to another world of R processes. As it ends, Open MPI
     /// shakes hands over each that is left, and waits for ever if the other side has freed it. So
     /// both sides free them all first.
@@ -54,6 +59,13 @@ pub struct Process {
 }
 
 impl Process {
+    /// `intercomm` leads to the processes of `spawn`, or with `None` to the parent.
+    pub(crate) fn meet_world(&self, spawn: Option<usize>, intercomm: &Communicator) -> Result<()> {
+        let world = Group::of_peers(intercomm)?;
+        self.other_worlds.borrow_mut().insert(spawn, world);
+        Ok(())
+    }
+
     pub(crate) fn note_death(&self, text: String) -> Error {
         let death = Error::worker(text);
         self.death.borrow_mut().get_or_insert(death.clone());

@@ -104,6 +104,9 @@ impl Transport {
             return Ok(Some(known));
         }
         let parent = Communicator::parent(&self.process.mpi)?;
+        if let Some(parent) = &parent {
+            self.process.meet_world(None, parent)?;
+        }
         let parent = parent.map(|parent| self.comm(parent, Origin::Parent));
         self.parent
             .replace(parent.as_ref().map(Rc::downgrade).unwrap_or_default());
@@ -129,6 +132,7 @@ impl Transport {
             })?,
         };
         reports.announce("started");
+        self.process.meet_world(Some(number), &made)?;
         let (spawn, run_r) = (number, children.run_r);
         Ok(self.comm(made, Origin::Children { spawn, run_r }))
     }
@@ -186,6 +190,10 @@ impl Transport {
             let have_left = || Ok((!mpi.reap_orphans() || Instant::now() > deadline).then_some(()));
             let _ = Wait::for_event("forgotten sends", process).until(have_left);
             process.poller.sleeper.announce_end();
+            if let Some((reports, world)) = Reports::of_own_spawn(mpi).zip(self.started_world()) {
+                reports.announce_finalized(world.rank());
+            }
+            process.other_worlds.take();
             process
                 .spawns
                 .borrow()

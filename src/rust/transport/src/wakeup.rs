@@ -128,6 +128,10 @@ impl Wakeup {
         }
     }
 
+    pub fn has_finalized(&self) -> bool {
+        self.page().has_finalized.load(SeqCst) != 0
+    }
+
     pub fn health(&self) -> Health {
         // SAFETY: signal 0 only asks whether the process exists.
         let exists = unsafe { libc::kill(self.pid, 0) } == 0;

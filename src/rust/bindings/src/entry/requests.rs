@@ -49,13 +49,14 @@ fn attempt<T>(
         return Ok(poll()?);
     }
     let source = |&slot: &usize| requests().with(slot, |own| (own.comm.clone(), own.peer));
-    let mut awaited = slots.iter().filter_map(source);
-    let Some((comm, peer)) = awaited.next() else {
-        return Ok(poll()?);
-    };
-    let is_one_peer = awaited.all(|other| std::rc::Rc::ptr_eq(&comm, &other.0) && peer == other.1);
-    let peer = if is_one_peer { peer } else { Peer::Any };
-    Ok(Some(Wait::new("a request with", &comm, peer).until(poll)?))
+    let mut awaited = Vec::from_iter(slots.iter().filter_map(source));
+    awaited.dedup_by(|one, other| std::rc::Rc::ptr_eq(&one.0, &other.0) && one.1 == other.1);
+    let wait = |comm, peer| Wait::new("a request with", comm, peer);
+    match &awaited[..] {
+        [] => Ok(poll()?),
+        [(comm, peer)] => Ok(Some(wait(comm, *peer).until(poll)?)),
+        [(comm, _), ..] => Ok(Some(wait(comm, Peer::Any).on_any_of(&awaited).until(poll)?)),
+    }
 }
 
 entry_points!(

@@ -128,6 +128,10 @@ functions! {
 
     MPI_Comm_rank(comm: Handle, rank: IntOut);
     MPI_Comm_size(comm: Handle, size: IntOut);
+    MPI_Comm_group(comm: Handle, group: *mut Handle);
+    MPI_Comm_remote_group(comm: Handle, group: *mut Handle);
+    MPI_Group_translate_ranks(from: Handle, count: c_int, ranks: *const c_int, to: Handle, translated: *mut c_int);
+    MPI_Group_free(group: *mut Handle);
     MPI_Comm_remote_size(comm: Handle, size: IntOut);
     MPI_Comm_test_inter(comm: Handle, flag: IntOut);
     MPI_Comm_get_attr(comm: Handle, key: c_int, value: *mut Ints, flag: IntOut);

@@ -119,6 +119,7 @@ impl Comm {
             own_epoch: Rc::default(),
         });
         comm.note_connection(&comm.communicator);
+        process.witnesses.add(Rc::<Self>::downgrade(&comm));
         comm
     }
 

@@ -1,5 +1,6 @@
 //! The one way to wait, and the reasons to stop that it is handed.
 
+mod departure;
 mod watch;
 
 use std::rc::Rc;
@@ -57,6 +58,11 @@ pub trait Monitor {
         None
     }
 
+    /// As `departure`, for the ranks that have left every other communicator too.
+    fn ended(&self, _comm: &Comm) -> Vec<(i32, String)> {
+        Vec::new()
+    }
+
     /// Called every few hundredths of a second. An error ends the wait.
     fn attend(&self, _wait: Wait) -> Result<()> {
         Ok(())
@@ -101,6 +107,8 @@ pub struct Wait<'a> {
     shortest: Duration,
     /// Whether the caller deals with the death of a peer.
     outlives_peers: bool,
+    /// If there are any, each of them could end it.
+    choices: &'a [(Rc<Comm>, Peer)],
 }
 
 impl<'a> Wait<'a> {
@@ -142,11 +150,17 @@ impl<'a> Wait<'a> {
             needs_all: false,
             shortest: Duration::ZERO,
             outlives_peers: false,
+            choices: &[],
         }
     }
 
     pub fn of_kind(self, kind: WaitKind) -> Self {
         Self { kind, ..self }
+    }
+
+    /// For a wait that any one of `choices` can end.
+    pub fn on_any_of(self, choices: &'a [(Rc<Comm>, Peer)]) -> Self {
+        Self { choices, ..self }
     }
 
     /// Where the job survives deaths, they do not end this wait.

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use super::departure::departure;
 use super::{Peer, Wait, WaitKind};
-use crate::{reports, Comm, Error, ErrorKind, Health, Origin, Result};
+use crate::Result;
 
 /// The monitor is told of a wait this long.
 const LONG_WAIT: Duration = Duration::from_millis(300);
@@ -56,39 +57,12 @@ impl<'a> Watch<'a> {
         let is_final = waited - since >= GRACE;
         match comm
             .monitor
-            .obstacle(wait, self.departure(comm, peer), is_final)?
+            .obstacle(wait, departure(wait, comm, peer)?, is_final)?
         {
             Some(obstacle) if is_final => return Err(obstacle),
             obstacle => self.hopeless_since = obstacle.map(|_| since),
         }
         Ok(())
-    }
-
-    /// The leaving of a process without which the wait cannot end.
-    fn departure(&self, comm: &Comm, peer: Peer) -> Option<Error> {
-        // Once there is a channel, a command dismisses the workers instead.
-        let is_for_parent = !comm.is_open()
-            && comm.origin == Origin::Parent
-            && (matches!(peer, Peer::Rank(0) | Peer::Any) || self.wait.kind == WaitKind::Idle);
-        if is_for_parent && reports::parent_has_ended() {
-            return Some(Error::new(ErrorKind::Dismissed, "the parent has ended"));
-        }
-        let how = |rank: i32| {
-            let has_finalized = comm.health(rank) == Health::Finalized;
-            let told = comm.monitor.departure(comm, rank);
-            Some((
-                rank,
-                told.or(has_finalized.then(|| "has finished with MPI".into()))?,
-            ))
-        };
-        let (rank, how) = match peer {
-            Peer::Rank(rank) => how(rank),
-            Peer::Any if comm.other_ranks().any(|rank| how(rank).is_none()) => {
-                comm.monitor.awaited(comm).into_iter().find_map(how)
-            }
-            Peer::Any | Peer::All => comm.other_ranks().find_map(how),
-        }?;
-        Some(self.wait.ended_by_departure(rank, &how))
     }
 }
 

@@ -1,0 +1,95 @@
+//! Whether the processes that a wait depends on have left or ended.
+
+use rmpi_mpi::{Communicator, Group};
+
+use super::{Peer, Wait, WaitKind};
+use crate::ended::{translate, Ended, Witness};
+use crate::reports::{self, Reports};
+use crate::{Comm, Error, ErrorKind, Origin, Result};
+
+impl Witness for Comm {
+    fn communicator(&self) -> &Communicator {
+        self
+    }
+
+    fn ended(&self) -> Ended {
+        let has_finalized =
+            |&rank: &i32| self.wakeup(rank).is_some_and(|page| page.has_finalized());
+        let finalized = self
+            .other_ranks()
+            .filter(|_| self.is_open())
+            .filter(has_finalized);
+        let finalized = finalized.map(|rank| (rank, reports::HAS_FINALIZED.into()));
+        finalized.chain(self.monitor.ended(self)).collect()
+    }
+}
+
+/// The error for a wait that needs a process which has gone.
+pub fn departure(wait: Wait, comm: &Comm, peer: Peer) -> Result<Option<Error>> {
+    // Once there is a channel, a command dismisses the workers instead.
+    let is_for_parent = !comm.is_open()
+        && comm.origin == Origin::Parent
+        && (matches!(peer, Peer::Rank(0) | Peer::Any) || wait.kind == WaitKind::Idle);
+    if is_for_parent && reports::parent_has_ended() {
+        let error = Error::new(ErrorKind::Dismissed, "the parent has ended");
+        return Ok(Some(error));
+    }
+    let gone = match wait.choices {
+        [] => missing_peer(wait, comm, peer)?,
+        choices => {
+            let each = choices
+                .iter()
+                .map(|(comm, peer)| missing_peer(wait, comm, *peer));
+            let all = each.collect::<Result<Option<Vec<_>>>>()?;
+            all.and_then(|all| all.into_iter().next())
+        }
+    };
+    Ok(gone.map(|(rank, how)| wait.ended_by_departure(rank, &how)))
+}
+
+/// A rank that has gone, and how, if `peer` cannot act for lack of it.
+fn missing_peer(wait: Wait, comm: &Comm, peer: Peer) -> Result<Option<(i32, String)>> {
+    // Hundreds of idle workers need not all keep asking after each other.
+    let ended = match wait.kind == WaitKind::Idle && comm.is_open() {
+        true => comm.ended(),
+        false => ended_in(comm, &Group::of_peers(comm)?)?,
+    };
+    let how = |rank: i32| {
+        let told = comm.monitor.departure(comm, rank);
+        Some((rank, told.or_else(|| ended.get(&rank).cloned())?))
+    };
+    let is_peer = |&rank: &i32| comm.remote_size().is_some() || rank != comm.rank();
+    let mut peers = (0..comm.peer_count()).filter(is_peer);
+    Ok(match peer {
+        Peer::Rank(rank) => how(rank),
+        Peer::Any if peers.clone().any(|rank| how(rank).is_none()) => {
+            comm.monitor.awaited(comm).into_iter().find_map(how)
+        }
+        Peer::Any | Peer::All => peers.find_map(how),
+    })
+}
+
+/// All that this process knows of `peers`, who are those of `comm`.
+fn ended_in(comm: &Comm, peers: &Group) -> Result<Ended> {
+    let process = comm.process;
+    let mut ended = process.witnesses.ended_in(peers)?;
+    if let Some(reports) = Reports::of_own_spawn(&process.mpi) {
+        let world = Group::local(&Communicator::world(&process.mpi)?)?;
+        ended.extend(translate(reports.ended(), &world, peers)?);
+    }
+    // MPI may reuse its names for the processes of a world once no communicator holds them. So only
+    // the world that `comm` reaches is asked about.
+    let spawn = match comm.origin {
+        Origin::World => return Ok(ended),
+        Origin::Parent => None,
+        Origin::Children { spawn, .. } => Some(spawn),
+    };
+    let theirs = match spawn {
+        Some(spawn) => process.spawns.borrow()[spawn].ended(),
+        None => Ended::from_iter(reports::parent_has_ended().then(|| (0, "has ended".into()))),
+    };
+    if let Some(world) = process.other_worlds.borrow().get(&spawn) {
+        ended.extend(translate(theirs, world, peers)?);
+    }
+    Ok(ended)
+}
