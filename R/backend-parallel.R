@@ -76,6 +76,7 @@ post_of <- function(node) {
 }
 
 post_call <- function(post, rank, call) {
+  if (post$is_stale[rank]) rs_recall(rank, post$comm)
   # A worker owes one reply at a time.
   while (any(rank == (owing <- .Call(wrap__rs_owing_workers, post$comm)))) collect_mail(post, Inf)
   if (post$is_stale[rank]) post$mail[rank] <- list(NULL)
@@ -86,14 +87,34 @@ post_call <- function(post, rank, call) {
 
 # Returns whether a reply came within `patience` seconds.
 collect_mail <- function(post, patience) {
-  # After an interrupt, the next call to a node must not get the result of the last.
-  on.exit(post$is_stale <- replace(lengths(post$mail) > 0L, rs_owing_workers(post$comm), TRUE))
+  on.exit(give_up_waiting(post))
   reply <- .Call(wrap__rs_next_reply, patience, post$comm)
   on.exit()
   if (is.null(reply)) return(FALSE)
   rank <- reply[[1L]]
   post$mail[[rank]] <- c(post$mail[[rank]], reply[2L])
   TRUE
+}
+
+# After an interrupt, the next call to a node must not get the result of the last.
+give_up_waiting <- function(post) {
+  post$is_stale <- replace(lengths(post$mail) > 0L, rs_owing_workers(post$comm), TRUE)
+  rs_recall(ranks_of_running_apply(), post$comm)
+}
+
+# The functions of parallel and snow that hand out calls and collect them. Once one is left, nobody
+# can ask for its results. Those of a future may still be asked for.
+cluster_loops <- c("clusterCall", "staticClusterApply", "dynamicClusterApply")
+
+ranks_of_running_apply <- function() {
+  homes <- lapply(Filter(isNamespaceLoaded, c("parallel", "snow")), asNamespace)
+  loops <- unlist(lapply(homes, function(home) mget(cluster_loops, home, ifnotfound = list(NULL))))
+  for (frame in rev(seq_len(sys.nframe()))) {
+    if (any(vapply(loops, identical, NA, sys.function(frame)))) {
+      return(unlist(lapply(sys.frame(frame)$cl, `[[`, "rank")))
+    }
+  }
+  integer()
 }
 
 # The oldest result of one of `ranks`, with its place among them.

@@ -62,29 +62,6 @@ with_own_stream <- function(run_task) {
   }
 }
 
-# A late task leaves by a restart, which its own try() cannot hold.
-with_time_limit <- function(run_task, seconds) {
-  force(run_task)
-  function(task) {
-    on.exit(rs_set_alarm(Inf))
-    calls <- withRestarts(mpi_late_task = identity, {
-      depth <- sys.nframe()
-      rs_set_alarm(seconds)
-      return(run_task(task))
-    })
-    raise(
-      "timeout", "the task was stopped at its limit of ", seconds, " s",
-      data = list(traceback = traceback_lines(calls[-seq_len(depth)]))
-    )
-  }
-}
-
-# Rust calls this when the alarm is due.
-stop_late_task <- function() {
-  calls <- sys.calls()
-  tryInvokeRestart("mpi_late_task", calls[-length(calls)])
-}
-
 # The bytes printed since the last call, or NULL.
 take_output <- function() {
   output <- state$map$output

@@ -5,11 +5,8 @@ raise_failure <- function(failure) {
   # The master has ended without closing this worker.
   if (failure[[1L]] == "dismissed") mpi.quit()
   if (failure[[1L]] == "abandoned") {
-    # The worker loop listens for this. It is no error, so that a task's own try() cannot hold it.
-    signalCondition(structure(
-      list(message = failure[[2L]], call = NULL),
-      class = c("mpi_abandoned", "condition")
-    ))
+    # Back to the worker's loop, by a restart, which no handler of a task's own can hold.
+    tryInvokeRestart("mpi_abandon", failure[[2L]])
     failure[[1L]] <- "worker"
   }
   raise(failure[[1L]], failure[[2L]])

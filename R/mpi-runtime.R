@@ -80,6 +80,7 @@ mpi.wtime <- function() .Call(wrap__rs_clock)
 #' }
 #' @export
 mpi.finalize <- function() {
+  rs_require_no_task()
   if (rs_is_running()) {
     rs_warn_of_unused_ranks()
     hooks$before_finalize()
@@ -91,6 +92,7 @@ mpi.finalize <- function() {
 #' @rdname mpi.finalize
 #' @export
 mpi.exit <- function() {
+  rs_require_no_task()
   cat("MPI has ended, and cannot start again in this R process.\n")
   mpi.finalize()
   for (name in intersect(c("package:Rmpi", "package:Rmpi.rs"), search())) {
@@ -103,6 +105,7 @@ mpi.exit <- function() {
 #' @export
 mpi.quit <- function(save = "no") {
   check_string(save)
+  rs_require_no_task()
   # An adopted rank goes back to waiting for the next script.
   if (rs_is_running()) tryInvokeRestart("mpi_end_of_script")
   mpi.finalize()

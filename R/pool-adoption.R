@@ -16,6 +16,7 @@ await_adoption <- function() {
   while (rs_is_running() && !is.null(terms <- rs_next_command(0L, home_comm)[[2L]])) {
     if (join_adoption(terms, parent_comm)) {
       run_adopted_script(terms)
+      if (rs_is_running()) rs_report_script_ended(home_comm)
       # The next script starts as this one did.
       rm(list = ls(globalenv(), all.names = TRUE), envir = globalenv())
       list2env(inherited, globalenv())
@@ -102,8 +103,8 @@ run_adopted_script <- function(terms) {
   # An error that nothing catches ends the job, so it belongs in the job's output.
   withCallingHandlers(
     withRestarts(
-      tryCatch(eval(parse_script(terms$script), globalenv()), mpi_abandoned = function(e) NULL),
-      mpi_end_of_script = function() NULL
+      eval(parse_script(terms$script), globalenv()),
+      mpi_abandon = function(text) NULL, mpi_end_of_script = function() NULL
     ),
     error = function(e) sink(type = "message")
   )

@@ -66,15 +66,21 @@ mpi.remote.exec <- function(cmd, ..., simplify = TRUE, comm = 1, ret = TRUE) {
   call <- list(substitute(cmd), if (...length()) list(...))
   advance_generator()
   if (!ret) return(tell_all("execute_unanswered", call, comm))
-  answers <- .Call(wrap__rs_ask_all, "execute", call, comm)
-  warn_of_failures(.Call(wrap__rs_take_failures, comm))
+  answers <- .Call(wrap__rs_ask, "execute", call, NULL, comm)
+  warn_of_workers(comm)
   tabulate_answers(answers, simplify)
 }
 
 #' @rdname mpi.remote.exec
 #' @export
 mpi.bcast.cmd <- function(cmd = NULL, ..., rank = 0, comm = 1, nonblock = FALSE, sleep = 0.1) {
-  if (!.Call(wrap__rs_is_root, rank, "rank", comm)) return(next_command(rank, comm))
+  is_freed <- missing(cmd) && identical(comm, state$last_served) && rs_comm_is_null(comm)
+  receives <- if (!is_freed) .Call(wrap__rs_receives_command, rank, comm)
+  if (is.null(receives)) end_own_loop(parent.frame())
+  if (receives) {
+    state$last_served <- comm
+    return(next_command(rank, comm))
+  }
   call <- list(substitute(cmd), if (...length()) list(...))
   tell_all(if (...length()) "call" else "evaluate", call, comm)
 }

@@ -13,7 +13,7 @@ run_tasks <- function(tasks, FUN, args, comm, chunked = FALSE, observer = NULL, 
   if (!length(tasks)) return(list())
   setup <- list(FUN = FUN, args = args, chunked = chunked, open = open, terms = terms)
   results <- rs_run_tasks(setup, tasks, chunked, observer, retries, patience, !is.null(open), comm)
-  warn_of_failures(rs_take_failures(comm))
+  warn_of_workers(comm)
   results
 }
 

@@ -24,44 +24,66 @@ serve <- function(globals, is_logging) {
   }
   global <- globalenv()
   list2env(c(list(.comm = 1, .intercomm = 2, tmp.message = NULL), globals), global)
-  while (!rs_comm_is_null(1L)) {
+  repeat {
+    withRestarts(mpi_abandon = function(text) report_failure(text, FALSE, 1L), {
+      evaluate_commands(global)
+      break
+    })
+  }
+  # An adopted rank lives on, and need not keep what this pool shared.
+  state$shared <- NULL
+}
+
+evaluate_commands <- function(global) {
+  # A command may free comm 1, or fill it with a communicator that has no master.
+  while (!rs_comm_is_null(1L) && rs_comm_rank(1L) != 0L) {
     command <- next_command(0L, 1L, answer_calls)
     if (is.null(command)) next
     global$tmp.message <- command
     if (identical(command, stop_word) || identical(command, quote(break))) {
       rs_comm_free(1L, FALSE)
     } else {
-      tryCatch(
-        run_unanswered(eval(command, global), 1L),
-        mpi_abandoned = function(e) report_failure(conditionMessage(e), FALSE, 1L)
-      )
+      run_unanswered(eval(command, global), 1L)
     }
   }
-  # An adopted rank lives on, and need not keep what this pool shared.
-  state$shared <- NULL
 }
 
 # Serves one call of the master's, and returns what is left for the caller to evaluate.
 next_command <- function(rank, comm, take_command = rs_next_command) {
   make_reply <- NULL
+  is_quiet <- TRUE
+  serve_call <- function() {
+    on.exit(.Call(wrap__rs_leave_task, comm))
+    repeat {
+      is_quiet <<- TRUE
+      command <- take_command(rank, comm)
+      take_command <<- rs_next_command
+      if (is.null(command)) return(stop_word)
+      is_quiet <<- command[[1L]] != "call"
+      body <- command[[2L]]
+      switch(command[[1L]],
+        batch = run_batch(make_reply, body[[1L]], body[[2L]], comm),
+        open_map = make_reply <<- open_tasks(body, comm),
+        return(carry_out(command[[1L]], body, rank, comm))
+      )
+    }
+  }
   repeat {
-    tryCatch(
-      repeat {
-        is_quiet <- TRUE
-        command <- take_command(rank, comm)
-        take_command <- rs_next_command
-        if (is.null(command)) return(stop_word)
-        is_quiet <- command[[1L]] != "call"
-        body <- command[[2L]]
-        switch(command[[1L]],
-          batch = run_batch(make_reply, body[[1L]], body[[2L]], comm),
-          open_map = make_reply <- open_tasks(body, comm),
-          return(carry_out(command[[1L]], body, rank, comm))
-        )
-      },
-      mpi_abandoned = function(e) if (!is_quiet) report_failure(conditionMessage(e), FALSE, comm)
+    withRestarts(
+      return(withCallingHandlers(
+        serve_call(),
+        interrupt = finish_stopping, warning = count_warning
+      )),
+      mpi_abandon = function(text) if (!is_quiet) report_failure(text, FALSE, comm)
     )
   }
+}
+
+# What mpi.bcast.cmd() does when it is asked for a command that can never come. Older loops do not
+# look for the stop word, and hide every error. So this ends the loop in `frame`, or else the script.
+end_own_loop <- function(frame) {
+  tryCatch(eval(quote(break), frame), error = function(e) NULL)
+  mpi.quit()
 }
 
 # The commands that end a call. Returns what is left to evaluate.
@@ -112,8 +134,17 @@ report_openly <- function(failure, comm) {
 evaluate_call <- function(call, frame) {
   cmd <- call[[1L]]
   if (is.null(call[[2L]])) return(eval(cmd, frame))
-  fun <- if (is.name(cmd) || is.character(cmd)) as.character(cmd) else eval(cmd, frame)
-  do.call(fun, as_data(call[[2L]]), envir = frame)
+  do.call(function_meant(cmd, frame), as_data(call[[2L]]), envir = frame)
+}
+
+# The function, or its name, to which `cmd` says that arguments go. In Rmpi, `f()` stands for `f`.
+function_meant <- function(cmd, frame) {
+  if (is.name(cmd) || is.character(cmd)) return(as.character(cmd))
+  if (!is.call(cmd) || length(cmd) > 1L) return(eval(cmd, frame))
+  meant <- function_meant(cmd[[1L]], frame)
+  fun <- if (is.character(meant)) get0(meant, frame, mode = "function") else meant
+  # One that takes no arguments can only be meant to make the function.
+  if (typeof(fun) == "closure" && is.null(formals(fun))) eval(cmd, frame) else meant
 }
 
 execute <- function(call, comm) {

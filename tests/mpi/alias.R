@@ -57,6 +57,9 @@ clusters <- script({
   # Last, since it leaves snow believing that its cluster still runs.
   backend <- BiocParallel::SnowParam(2, type = "MPI")
   check("BiocParallel", BiocParallel::bplapply(1:2, package_of_worker, BPPARAM = backend))
+  # So this call finds workers that have ended.
+  again <- try(BiocParallel::bplapply(1:2, package_of_worker, BPPARAM = backend), silent = TRUE)
+  stopifnot(grepl("would never end", again))
 })
 
 test("clusters work: spawned on the installed alias, or adopted under --as-rmpi", {

@@ -130,6 +130,24 @@ test("an occupied comm cannot be spawned on", {
   expect_error(mpi.spawn.Rslaves(nslaves = 1), "comm")
 })
 
+test("an empty call takes the arguments, as a name does", {
+  mpi.bcast.cmd({
+    twice <- function(v = 0) 2 * v
+    keep <- function(v) assign("kept", v, globalenv())
+    make_twice <- function() twice
+  })
+  both <- function(value) data.frame(X1 = value, X2 = value)
+  expect_identical(mpi.remote.exec(twice(), 21), both(42))
+  expect_identical(mpi.remote.exec(twice()), both(0))
+  expect_identical(mpi.remote.exec(base::sum(), 1, 2), both(3))
+  expect_identical(mpi.remote.exec(make_twice(), 4), both(8))
+  mpi.bcast.cmd(keep(), v = 7)
+  expect_identical(mpi.remote.exec(kept), both(7))
+  mpi.remote.exec(keep(), 8, ret = FALSE)
+  expect_identical(mpi.remote.exec(kept), both(8))
+  expect_match(mpi.remote.exec(absent(), 1)[[1]], "absent")
+})
+
 test("closing empties the slot, and the pool's calls then fail", {
   expect_visible(mpi.close.Rslaves(), 1L)
   expect_identical(mpi.comm.size(1), 0)

@@ -12,6 +12,7 @@ mod objects;
 mod polled_events;
 mod promise;
 mod r;
+mod recall;
 mod runtime;
 mod slots;
 mod table;

@@ -6,17 +6,21 @@ use std::time::{Duration, Instant};
 
 use crate::boundary::enter;
 use crate::error::Error;
-use crate::r;
-use crate::runtime::{runtime, Kept};
+use crate::r::{self, sys, IntoR};
+use crate::recall::{Cause, Recall};
+use crate::runtime::{runtime, Kept, Runtime};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 /// How often `Sys.sleep` wakes for the hook.
 const SLEEP_SLICE_MICROSECONDS: c_int = 20_000;
+/// R looks for an interrupt after about a thousand evaluations.
+const ENOUGH_EVALUATIONS: usize = 5000;
 
 extern "C" {
     // The hooks of "Meshing event loops" in Writing R Extensions.
     static mut R_PolledEvents: Option<extern "C" fn()>;
     static mut R_wait_usec: c_int;
+    static R_BaseEnv: r::Sexp;
 }
 
 pub fn install(kept: &Kept) {
@@ -36,26 +40,71 @@ pub fn install(kept: &Kept) {
 
 extern "C" fn hook() {
     let (runtime, kept) = (runtime(), &runtime().kept);
+    if kept.recall.holds_jump.take() {
+        // SAFETY: R called this from `make_check_due`, whose callers own nothing.
+        unsafe { r::resume_jump() }
+    }
     kept.earlier_hook.get().inspect(|earlier| earlier());
     let now = Instant::now();
-    if kept.alarm.get().is_some_and(|alarm| now >= alarm) {
-        kept.alarm.set(None);
-        enter(|| r::call(c"stop_late_task", &[]));
-    }
     let last_poll = kept.last_poll.get();
-    let is_due = last_poll.is_some_and(|last| now - last >= POLL_INTERVAL);
-    if is_due && runtime.mpi().is_running() {
+    if last_poll.is_some_and(|last| now - last >= POLL_INTERVAL) && runtime.mpi().is_running() {
         kept.last_poll.set(Some(now));
-        enter(|| {
-            runtime.mpi().reap_orphans();
-            // An error here will show again in the next call that can report it.
-            match runtime.pools.is_cancelled(false) {
-                Ok(true) => Err(Error::new(
-                    "abandoned",
-                    "the master gave up on this command",
-                )),
-                _ => Ok(()),
-            }
-        });
+        hear_master(runtime, now);
     }
+    if let Some(cause) = kept.recall.take_turn(now) {
+        stop_task(&kept.recall, cause);
+    }
+}
+
+fn hear_master(runtime: &Runtime, now: Instant) {
+    enter(|| {
+        runtime.mpi().reap_orphans();
+        // An error here will show again in the next call that can report it.
+        match runtime.pools.is_cancelled(false) {
+            Ok(true) if runtime.pools.is_in_task() => {
+                runtime.kept.recall.begin(Cause::Abandoned, now);
+                Ok(())
+            }
+            Ok(true) => Err(Error::new(
+                "abandoned",
+                "the master gave up on this command",
+            )),
+            _ => Ok(()),
+        }
+    });
+}
+
+/// Jumps out of the task. Where `R_ToplevelExec` hides the way out, as in Rcpp's check for an
+/// interrupt, it jumps to that call instead. The compiled code takes that for an interrupt, cleans
+/// up, and signals one, which R/pool-recall.R takes up.
+fn stop_task(recall: &Recall, cause: Cause) {
+    enter(|| r::call(c"stop_task", &[cause.name().into_r()?]));
+    let has_held_out = recall.note_hidden(Instant::now());
+    if r::call(c"jump_to_top_level", &[]).is_err() {
+        if has_held_out {
+            make_check_due(recall);
+        }
+        // SAFETY: the hook owns nothing.
+        unsafe { r::resume_jump() }
+    }
+}
+
+/// For a task that catches the interrupt and goes straight back into compiled code. This evaluates
+/// until R looks for an interrupt, and the hook then jumps from there. R takes that look to be
+/// unfinished, and so repeats it in the task's next piece of R code, which is not hidden. Bytecode
+/// and the plain evaluator each keep a count of their own.
+fn make_check_due(recall: &Recall) {
+    recall.holds_jump.set(true);
+    // This stops the jump once more.
+    let _ = r::call(c"idle_in_bytecode", &[]);
+    recall.holds_jump.set(true);
+    for _ in 0..ENOUGH_EVALUATIONS {
+        // SAFETY: no caller owns anything, and the call is protected while it is evaluated.
+        unsafe {
+            let call = sys::Rf_lang2(sys::Rf_install(c"(".as_ptr()), sys::R_NilValue);
+            sys::Rf_eval(sys::Rf_protect(call), R_BaseEnv);
+            sys::Rf_unprotect(1);
+        }
+    }
+    recall.holds_jump.set(false);
 }

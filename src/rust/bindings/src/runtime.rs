@@ -2,7 +2,7 @@
 //! parts down: no crate below has state of its own.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::time::Instant;
 
 use rmpi_mpi::{Mpi, Request, Status};
@@ -12,6 +12,7 @@ use rmpi_recovery::Recovery;
 use rmpi_transport::{Comm, Peer, Segment, Transport};
 
 use crate::r::{self, Held, Sexp};
+use crate::recall::Recall;
 use crate::table::Table;
 use crate::unused_ranks::UnusedRanks;
 
@@ -48,10 +49,12 @@ pub struct Kept {
     pub device_class: Cell<Option<Sexp>>,
     /// Bytes on devices that R's collector cannot see: now, and after it last ran for them.
     pub device_bytes: Cell<(usize, usize)>,
-    /// For `polled_events.rs`: when it last heard the master, when the task's time is up, and the
+    /// The last master that has stopped this worker or has ended, and where.
+    pub former_master: RefCell<(Weak<Comm>, i32)>,
+    /// For `polled_events.rs`: when it last heard the master, why the task must stop, and the
     /// hook that was there before.
     pub last_poll: Cell<Option<Instant>>,
-    pub alarm: Cell<Option<Instant>>,
+    pub recall: Recall,
     pub earlier_hook: Cell<Option<extern "C" fn()>>,
 }
 

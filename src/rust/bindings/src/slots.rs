@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use rmpi_mpi::{Phase, Request};
+use rmpi_pool::{Pool, Worker};
 use rmpi_transport::{Comm, Peer};
 
 use crate::arguments::int;
@@ -51,13 +52,47 @@ impl<'a> CommSlot<'a> {
         })
     }
 
-    /// For calls that fill or empty a slot, which must not be 0.
+    /// For calls that fill or empty a slot, which must not be 0, nor that of a task's own pool.
     pub fn changeable(number: Sexp, name: &'a str) -> Result<Self> {
         let refusal =
             || Error::argument(format!("`{name}` is 0, the world, which cannot be changed"));
-        Some(Self::fillable(number, name)?)
-            .filter(|place| place.slot != 0)
-            .ok_or_else(refusal)
+        let place = Some(Self::fillable(number, name)?).filter(|place| place.slot != 0);
+        let place = place.ok_or_else(refusal)?;
+        place.require_no_task("free or replace it").map(|()| place)
+    }
+
+    #[inline]
+    pub fn pool(self) -> Option<Rc<Pool>> {
+        let find = |comm: &mut Rc<Comm>| self.runtime.pools.find(comm);
+        self.table.with(self.slot, find).flatten()
+    }
+
+    /// Fails if the task under way has come through this slot. `deed` completes "a task cannot".
+    #[inline]
+    pub fn require_no_task(self, deed: &str) -> Result<()> {
+        let Self { name, slot, .. } = self;
+        match self.pool().is_some_and(|pool| pool.is_in_task()) {
+            false => Ok(()),
+            true => Err(Error::argument(format!(
+                "`{name}` is {slot}, which joins this worker to its master, so a task cannot \
+                 {deed}. Use another slot, or call mpi.close.Rslaves() on the master."
+            ))),
+        }
+    }
+
+    /// A command may replace its pool's communicator, but not by one made from `source` if that has
+    /// too few ranks to hold the master.
+    pub fn require_master_in(self, source: &Comm) -> Result<Self> {
+        let Self { name, slot, .. } = self;
+        let is_serving = |pool: Rc<Pool>| pool.as_worker().is_some_and(Worker::is_running);
+        let size = self.table.with(slot, |comm| comm.size());
+        match self.pool().is_some_and(is_serving) && Some(source.size()) < size {
+            false => Ok(self),
+            true => Err(Error::argument(format!(
+                "`{name}` is {slot}, which joins this worker to its master, and the new \
+                 communicator would lack the master. Use another slot."
+            ))),
+        }
     }
 
     /// Asking for the world starts MPI.

@@ -13,6 +13,7 @@ mod pool;
 mod pools;
 mod protocol;
 pub mod scheduler;
+mod warnings;
 mod worker;
 mod workers;
 
@@ -21,4 +22,5 @@ pub use master::{Master, News};
 pub use pool::Pool;
 pub use pools::Pools;
 pub use protocol::{Command, Reply};
+pub use warnings::Warning;
 pub use worker::Worker;

@@ -162,7 +162,7 @@ impl<Host: Tasks> Run<'_, Host> {
                 };
                 (worker, failed.map(outcome))
             }
-            News::Reply(Reply::Value, _) => return Err(cancelled().into()),
+            News::Reply(..) => return Err(cancelled().into()),
         };
         self.deadlines.remove(&worker);
         Ok(event)

@@ -10,6 +10,7 @@ use rmpi_transport::{list_ranks, Comm, Error, Incoming, Message, Peer, Result, S
 
 use crate::link::Link;
 use crate::protocol::{Cancel, Command, Reply};
+use crate::warnings::{Warning, Warnings};
 use crate::workers::Workers;
 
 /// After this long, closing says whom it is waiting for.
@@ -28,6 +29,8 @@ pub enum News<'a> {
 pub struct Master {
     link: Link,
     pub(crate) workers: RefCell<Workers>,
+    /// Of the call under way.
+    warnings: RefCell<Warnings>,
     last_look: Cell<Instant>,
 }
 
@@ -40,6 +43,7 @@ impl Master {
         Self {
             link,
             workers,
+            warnings: RefCell::default(),
             last_look,
         }
     }
@@ -94,9 +98,15 @@ impl Master {
         Ok(std::mem::take(&mut self.workers.borrow_mut().unseen))
     }
 
+    /// The warnings that have come with the replies of this call.
+    pub fn take_warnings(&self) -> Vec<Warning> {
+        self.warnings.borrow_mut().take()
+    }
+
     /// Starts one call to the workers, and gives up any earlier one. Fails if a worker has left.
     pub fn begin_call(&self) -> Result<()> {
         self.recall(&self.owing())?;
+        self.take_warnings();
         self.read_reports()?;
         self.count_losses(Duration::ZERO)?;
         let mut workers = self.workers.borrow_mut();
@@ -180,19 +190,22 @@ impl Master {
 
     #[inline]
     fn take_reply(&self) -> Result<Option<News<'_>>> {
-        while let Some((reply, incoming)) = self.link.take(None)? {
-            let (rank, is_last) = (incoming.source(), !matches!(reply, Reply::HandBack(_)));
-            if self
-                .workers
-                .borrow_mut()
-                .accept_reply(rank, incoming.header().command(), is_last)
-            {
-                // What we send from now on is no part of that command, should it have failed.
-                self.link
-                    .epoch
-                    .command
-                    .update(|command| command + u64::from(is_last));
-                return Ok(Some(News::Reply(reply, incoming)));
+        while let Some((reply, mut incoming)) = self.link.take(None)? {
+            let (rank, command) = (incoming.source(), incoming.header().command());
+            let is_last = matches!(reply, Reply::Value | Reply::Batch(..));
+            let is_due = (self.workers.borrow_mut()).accept_reply(rank, command, is_last);
+            match reply {
+                _ if !is_due => {}
+                Reply::Warnings(count) => {
+                    let text = incoming.text()?;
+                    self.warnings.borrow_mut().add(&text, count, rank);
+                }
+                _ => {
+                    // What we send from now on is no part of that command, should it have failed.
+                    let command = &self.link.epoch.command;
+                    command.update(|command| command + u64::from(is_last));
+                    return Ok(Some(News::Reply(reply, incoming)));
+                }
             }
         }
         Ok(None)

@@ -47,6 +47,10 @@ impl Pool {
         self.worker.get()
     }
 
+    pub fn is_in_task(&self) -> bool {
+        self.as_worker().is_some_and(Worker::is_in_task)
+    }
+
     pub(crate) fn leave(&self, how: &str) -> Result<()> {
         self.worker.get().map_or(Ok(()), |worker| worker.leave(how))
     }

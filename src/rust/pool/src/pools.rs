@@ -9,7 +9,7 @@ use rmpi_transport::{
 };
 
 use crate::protocol::Report;
-use crate::workers::{Obstacle, Workers};
+use crate::workers::{Obstacle, Workers, HAS_QUIT};
 use crate::{Master, Pool, Worker};
 
 #[derive(Default)]
@@ -85,6 +85,18 @@ impl Pools {
         Ok(is_cancelled)
     }
 
+    /// Whether this process is running a task, for any master.
+    pub fn is_in_task(&self) -> bool {
+        self.pools.borrow().iter().any(|pool| pool.is_in_task())
+    }
+
+    /// Returns whether a master will hear of the warning.
+    pub fn count_warning(&self, text: &str) -> bool {
+        let pools = self.pools.borrow();
+        let mut workers = pools.iter().filter_map(|pool| pool.as_worker());
+        workers.any(|worker| worker.count_warning(text))
+    }
+
     pub fn has_lost_master(&self) -> bool {
         self.all()
             .iter()
@@ -156,6 +168,11 @@ impl Monitor for Pools {
 
     fn departure(&self, comm: &Comm, rank: i32) -> Option<String> {
         self.ask(comm, |workers| workers.departure(rank))
+    }
+
+    fn ended(&self, comm: &Comm) -> Vec<(i32, String)> {
+        self.ask(comm, |workers| Some(workers.ended()))
+            .unwrap_or_default()
     }
 
     fn attend(&self, wait: Wait) -> Result<()> {
@@ -233,7 +250,7 @@ impl Monitor for Pools {
     fn close(&self) -> Result<()> {
         self.all()
             .iter()
-            .try_for_each(|pool| pool.leave("has quit"))?;
+            .try_for_each(|pool| pool.leave(HAS_QUIT))?;
         self.each_master(Master::dismiss)?;
         self.each_master(|master| {
             let inform = master.comm().process.host.get().inform;

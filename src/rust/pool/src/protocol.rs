@@ -72,6 +72,11 @@ impl Command {
     pub fn has_reply(self) -> bool {
         matches!(self, Self::Execute | Self::Ask | Self::Batch(_))
     }
+
+    /// Whether the master counts on the worker to be there afterwards, with an answer.
+    pub fn is_task(self) -> bool {
+        self.has_reply() || self == Self::OpenMap
+    }
 }
 
 impl Protocol for Command {
@@ -106,6 +111,8 @@ pub enum Reply {
     Batch(usize, Duration),
     /// Only this many of the batch's tasks will be run. Their results follow.
     HandBack(usize),
+    /// This many warnings had the text that is the body. The results follow.
+    Warnings(usize),
 }
 
 impl Protocol for Reply {
@@ -116,14 +123,20 @@ impl Protocol for Reply {
             Self::Value => [0; 3],
             Self::Batch(finished, time) => [1, finished as u64, time.as_nanos() as u64],
             Self::HandBack(kept) => [2, kept as u64, 0],
+            Self::Warnings(count) => [3, count as u64, 0],
         }
     }
 
     fn read([kind, count, time]: Label) -> Option<Self> {
         let (count, time) = (count as usize, Duration::from_nanos(time));
-        [Self::Value, Self::Batch(count, time), Self::HandBack(count)]
-            .get(kind as usize)
-            .copied()
+        [
+            Self::Value,
+            Self::Batch(count, time),
+            Self::HandBack(count),
+            Self::Warnings(count),
+        ]
+        .get(kind as usize)
+        .copied()
     }
 }
 
@@ -139,6 +152,8 @@ pub enum Report {
     Unblocked,
     /// It serves no longer; the text completes "rank 3 ...".
     Left,
+    /// The script that it was adopted for has ended.
+    ScriptEnded,
 }
 
 impl Protocol for Report {
@@ -150,9 +165,17 @@ impl Protocol for Report {
 
     fn read([kind, ..]: Label) -> Option<Self> {
         use Report::*;
-        [Failed, FailedOpenly, Idle, Blocked, Unblocked, Left]
-            .get(kind as usize)
-            .copied()
+        [
+            Failed,
+            FailedOpenly,
+            Idle,
+            Blocked,
+            Unblocked,
+            Left,
+            ScriptEnded,
+        ]
+        .get(kind as usize)
+        .copied()
     }
 }
 

@@ -8,6 +8,7 @@ use rmpi_transport::{trace, Incoming, Message, Peer, Result, Sends, Wait, WaitKi
 
 use crate::link::Link;
 use crate::protocol::{Cancel, Command, Protocol, Reply, Report};
+use crate::warnings::Warnings;
 
 /// A batch of quick tasks is sized to take a fraction of this. Past it, one task must be slow.
 const BATCH_LIMIT: Duration = Duration::from_millis(10);
@@ -20,6 +21,10 @@ pub struct Worker {
     masters: RefCell<Vec<i32>>,
     cancels: RefCell<Vec<Cancel>>,
     batch: Cell<Option<Batch>>,
+    /// The command under way, if it is a task.
+    task: Cell<Option<Command>>,
+    /// Those of the task.
+    warnings: RefCell<Warnings>,
 }
 
 #[derive(Clone, Copy)]
@@ -37,17 +42,42 @@ impl Batch {
 
 impl Worker {
     pub(crate) fn new(link: Link) -> Self {
-        let (master, masters, cancels, batch) = Default::default();
+        let (master, masters, cancels, batch, task, warnings) = Default::default();
         Self {
             link,
             master,
             masters,
             cancels,
             batch,
+            task,
+            warnings,
         }
     }
 
-    pub(crate) fn is_running(&self) -> bool {
+    pub fn is_in_task(&self) -> bool {
+        self.task.get().is_some()
+    }
+
+    /// Says that the host runs no task, though the command may go on.
+    pub fn leave_task(&self) {
+        self.task.set(None);
+    }
+
+    /// Returns whether the warning will go with the reply. That of `Ask` has a form of its own.
+    pub(crate) fn count_warning(&self, text: &str) -> bool {
+        let is_relayed = matches!(self.task.get(), Some(Command::Execute | Command::Batch(_)));
+        if is_relayed {
+            let rank = self.link.comm.rank();
+            self.warnings.borrow_mut().add(text, 1, rank);
+        }
+        is_relayed
+    }
+
+    pub fn report_script_ended(&self) -> Result<()> {
+        self.report(Report::ScriptEnded, "")
+    }
+
+    pub fn is_running(&self) -> bool {
         self.link.epoch.is_running.get()
     }
 
@@ -74,6 +104,7 @@ impl Worker {
             self.masters.borrow_mut().push(master);
         }
         self.end_command();
+        self.warnings.borrow_mut().take();
         self.cancels
             .borrow_mut()
             .retain(|cancel| *cancel.commands.end() > epoch.command.get());
@@ -97,6 +128,7 @@ impl Worker {
                 began,
             }));
         }
+        self.task.set(command.is_task().then_some(command));
         epoch.is_running.set(true);
         comm.process.trace.turn_to(Some((trace::Kind::Command, -1)));
         Ok(Some((command, incoming)))
@@ -121,6 +153,7 @@ impl Worker {
     pub fn end_command(&self) {
         self.link.epoch.is_running.set(false);
         self.batch.set(None);
+        self.leave_task();
     }
 
     /// Answers the command under way. If the master has moved on, the answer is left to follow.
@@ -131,6 +164,10 @@ impl Worker {
             self.master.get(),
         );
         self.end_command();
+        for warning in self.warnings.take().take() {
+            let count = Reply::Warnings(warning.count);
+            self.link.tell(&count, &warning.text, [master])?;
+        }
         let mut sends = self
             .link
             .post(&reply, message, [master], Sends::default())?;
@@ -178,6 +215,12 @@ impl Worker {
         }
         if is_cancelled {
             self.link.epoch.void_the_command();
+            // The task may hold out and return. No other starts then.
+            let cut = |batch: Batch| Batch {
+                size: batch.started,
+                ..batch
+            };
+            self.batch.set(self.batch.get().map(cut));
         } else if let Some(batch) = self
             .batch
             .get()

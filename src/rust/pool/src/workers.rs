@@ -11,6 +11,9 @@ use crate::protocol::Report;
 /// How long nobody must have moved before that counts as a standstill.
 const STANDSTILL: Duration = Duration::from_millis(500);
 
+/// How a worker leaves as its process ends.
+pub const HAS_QUIT: &str = "has quit";
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 enum State {
     #[default]
@@ -35,6 +38,7 @@ struct Record {
     state: State,
     last_command: u64,
     failure: Option<Failure>,
+    has_ended_script: bool,
 }
 
 /// Why a master's wait cannot end.
@@ -93,6 +97,7 @@ impl Workers {
             return false;
         };
         record.last_command = command;
+        record.has_ended_script = false;
         if record.state == State::Idle {
             record.state = State::Busy;
         }
@@ -120,6 +125,7 @@ impl Workers {
             Report::Blocked => record.state = State::Blocked(command),
             Report::Unblocked => record.state = State::Busy,
             Report::Left => record.state = State::Left(text),
+            Report::ScriptEnded => record.has_ended_script = command == record.last_command,
         }
     }
 
@@ -163,6 +169,18 @@ impl Workers {
             State::Lost => Some("has died".into()),
             _ => None,
         }
+    }
+
+    /// The workers that will act on no communicator until they get a command, if ever, and why.
+    pub fn ended(&self) -> Vec<(i32, String)> {
+        let how = |record: &Record| match &record.state {
+            State::Left(how) if how == HAS_QUIT => Some(HAS_QUIT),
+            _ => record.has_ended_script.then_some("has ended its script"),
+        };
+        let records = self.records.iter();
+        records
+            .filter_map(|(&rank, record)| Some((rank, how(record)?.into())))
+            .collect()
     }
 
     /// The first worker that has left, but not for a death that the job survives.
@@ -318,6 +336,16 @@ mod tests {
         );
         assert_eq!(workers.first_to_leave(), Some((2, "boom".into())));
         assert!(workers.owed.is_empty() && !workers.note_command(3, 2, true));
+    }
+
+    #[test]
+    fn the_end_of_a_script_holds_only_until_the_next_command() {
+        let mut workers = after_command(2, false);
+        report(&mut workers, 1, 1, Report::ScriptEnded);
+        report(&mut workers, 2, 2, Report::ScriptEnded);
+        assert_eq!(workers.ended(), [(2, "has ended its script".into())]);
+        workers.note_command(2, 3, false);
+        assert_eq!(workers.ended(), []);
     }
 
     #[test]

@@ -56,13 +56,13 @@ entry_points!(
     }
 
     fn rs_comm_dup(comm: CommSlot, newcomm: Sexp) -> Result<i32> {
-        let slot = CommSlot::changeable(newcomm, "newcomm")?;
+        let slot = CommSlot::changeable(newcomm, "newcomm")?.require_master_in(&*comm.get()?)?;
         Ok(slot.set(derive(&*comm.get()?, |comm| comm.dup())?))
     }
 
     /// A `color` of `NULL` leaves `newcomm` empty.
     fn rs_comm_split(comm: CommSlot, color: Option<i32>, key: i32, newcomm: Sexp) -> Result<i32> {
-        let slot = CommSlot::changeable(newcomm, "newcomm")?;
+        let slot = CommSlot::changeable(newcomm, "newcomm")?.require_master_in(&*comm.get()?)?;
         Ok(slot.set(derive(&*comm.get()?, |comm| comm.split(color, key))?))
     }
 

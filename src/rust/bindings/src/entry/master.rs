@@ -4,8 +4,8 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use rmpi_pool::scheduler::Plan;
-use rmpi_pool::{run_map, Command, Master, News, Pool};
-use rmpi_transport::WaitKind;
+use rmpi_pool::{run_map, Command, Master, News, Pool, Warning};
+use rmpi_transport::{list_ranks, WaitKind};
 
 use crate::arguments::{refusal, string};
 use crate::error::Result;
@@ -47,13 +47,13 @@ fn everyone(master: &Master) -> Vec<i32> {
     master.comm().other_ranks().collect()
 }
 
-/// A dead worker's answer is a try-error.
-fn collect_answers(master: &Master, answers: Sexp) -> Result<()> {
-    let mut has_answered = vec![false; answers.len()];
+/// A dead worker's answer is a try-error. `ranks` are in order.
+fn collect_answers(master: &Master, ranks: &[i32], answers: Sexp) -> Result<()> {
+    let mut has_answered = vec![false; ranks.len()];
     while let Some(news) = master.next_news(None)? {
         match news {
             News::Reply(_, incoming) => {
-                let place = incoming.source() as usize - 1;
+                let place = ranks.partition_point(|&rank| rank < incoming.source());
                 if let Some(answer) = receive_unless_lost(master, incoming)? {
                     answers.set_element(place, answer.get());
                     has_answered[place] = true;
@@ -63,8 +63,8 @@ fn collect_answers(master: &Master, answers: Sexp) -> Result<()> {
             News::Silence => {}
         }
     }
-    for place in (0..answers.len()).filter(|&place| !has_answered[place]) {
-        let answer = r::call(c"answer_of_the_dead", &[(place + 1).into_r()?])?;
+    for place in (0..ranks.len()).filter(|&place| !has_answered[place]) {
+        let answer = r::call(c"answer_of_the_dead", &[ranks[place].into_r()?])?;
         answers.set_element(place, answer);
     }
     Ok(())
@@ -94,15 +94,17 @@ entry_points!(
         Ok(body.with_message(|body| master.offer(kind, Some(body), &everyone(master)))?)
     }
 
-    /// One whole call of rank 0's: every worker's reply to a command.
-    fn rs_ask_all(kind: Command, body: Sexp, comm: Sexp) -> Result<Held> {
+    /// One whole call of rank 0's: the replies of `ranks`, which are in order, to a command. `NULL`
+    /// means every worker.
+    fn rs_ask(kind: Command, body: Sexp, ranks: Option<Vec<i32>>, comm: Sexp) -> Result<Held> {
         let pool = pool(comm)?;
-        let (master, ranks) = (pool.master(), everyone(pool.master()));
+        let master = pool.master();
+        let ranks = ranks.unwrap_or_else(|| everyone(master));
         let answers = r::new_list(ranks.len())?;
         master.begin_call()?;
         let outcome =
             match Outgoing::new(body)?.with_message(|body| master.give(kind, body, &ranks)) {
-                Ok(()) => collect_answers(master, answers.get()),
+                Ok(()) => collect_answers(master, &ranks, answers.get()),
                 Err(error) => Err(error.into()),
             };
         if outcome.is_err() && runtime().mpi().is_running() {
@@ -176,6 +178,27 @@ entry_points!(
         let failures = ask(comm, Master::take_failures)?;
         let list = (!failures.is_empty()).then(|| r::list_of(failures, Ok));
         list.transpose()
+    }
+
+    /// Those of the last call: a list with an element for each text, or `NULL`.
+    fn rs_take_warnings(comm: Sexp) -> Result<Option<Held>> {
+        let warnings = ask(comm, |master| Ok(master.take_warnings()))?;
+        let describe = |warning: Warning| {
+            let ranks = Vec::from_iter(warning.ranks);
+            r::named_list! {
+                "text": warning.text,
+                "count": warning.count as f64,
+                "place": list_ranks(&ranks),
+                "ranks": ranks,
+            }
+        };
+        let list = (!warnings.is_empty()).then(|| r::list_of(warnings, describe));
+        list.transpose()
+    }
+
+    /// Calls `ranks` back from the commands that they have yet to answer.
+    fn rs_recall(ranks: Vec<i32>, comm: Sexp) -> Result<()> {
+        ask(comm, |master| master.recall(&ranks))
     }
 
     fn rs_dismiss(comm: Sexp) -> Result<()> {

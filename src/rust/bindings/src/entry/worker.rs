@@ -1,14 +1,17 @@
 //! A worker's side of its master's commands.
 
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use rmpi_pool::{Pool, Worker};
-use rmpi_transport::WaitKind;
+use rmpi_transport::{Comm, WaitKind};
 
 use crate::error::{Error, Result};
 use crate::objects::{receive, Outgoing};
 use crate::r::{Held, Sexp};
+use crate::recall::Cause;
 use crate::runtime::runtime;
+use crate::slots::CommSlot;
 use crate::{polled_events, slots};
 
 #[inline]
@@ -29,21 +32,36 @@ fn or_report<T>(worker: &Worker, outcome: Result<T>) -> Result<Option<T>> {
     }
 }
 
+type Taken = Option<(&'static str, Option<Held>)>;
+
+fn take_command(comm: &Rc<Comm>, master: i32) -> Result<Taken> {
+    let pool = runtime().pools.open(comm, WaitKind::Idle)?;
+    while let Some((command, incoming)) = pool.worker().next_command(master)? {
+        polled_events::install(&runtime().kept);
+        let has_body = incoming.header().body_bytes() > 0;
+        let body = has_body.then(|| receive(incoming)?.hold()).transpose();
+        if let Some(body) = or_report(pool.worker(), body)? {
+            return Ok(Some((command.name(), body)));
+        }
+    }
+    Ok(None)
+}
+
 entry_points!(
     /// `list(kind, body)`. `NULL` means: stop serving.
-    fn rs_next_command(rank: Sexp, comm: Sexp) -> Result<Option<(&'static str, Option<Held>)>> {
-        let comm = slots::comm(comm)?;
+    fn rs_next_command(rank: Sexp, comm: Sexp) -> Result<Taken> {
+        let (comm, kept) = (slots::comm(comm)?, &runtime().kept);
         let master = slots::rank(&comm, rank, "rank")?;
-        let pool = runtime().pools.open(&comm, WaitKind::Idle)?;
-        while let Some((command, incoming)) = pool.worker().next_command(master)? {
-            polled_events::install(&runtime().kept);
-            let has_body = incoming.header().body_bytes() > 0;
-            let body = has_body.then(|| receive(incoming)?.hold()).transpose();
-            if let Some(body) = or_report(pool.worker(), body)? {
-                return Ok(Some((command.name(), body)));
-            }
+        kept.recall.end();
+        let taken = take_command(&comm, master);
+        if let Ok(None)
+        | Err(Error::Condition {
+            class: "worker", ..
+        }) = taken
+        {
+            kept.former_master.replace((Rc::downgrade(&comm), master));
         }
-        Ok(None)
+        taken
     }
 
     fn rs_end_command(comm: Sexp) -> Result<()> {
@@ -54,6 +72,7 @@ entry_points!(
     }
 
     fn rs_reply(answer: Sexp, comm: Sexp) -> Result<()> {
+        runtime().kept.recall.end();
         with_worker(comm, |worker| {
             match or_report(worker, Outgoing::new(answer))? {
                 Some(answer) => Ok(answer.with_message(|answer| worker.reply(answer))?),
@@ -71,10 +90,56 @@ entry_points!(
         with_worker(comm, |worker| Ok(worker.next_task().unwrap_or(0)))
     }
 
-    /// Has `stop_late_task()` called once, after `seconds`.
-    fn rs_set_alarm(seconds: Option<Duration>) -> Result<()> {
-        let alarm = seconds.and_then(|after| Instant::now().checked_add(after));
-        runtime().kept.alarm.set(alarm);
+    /// Says that R has left the task, whether or not it has replied.
+    fn rs_leave_task(comm: CommSlot) -> Result<()> {
+        runtime().kept.recall.end();
+        let pool = comm.pool();
+        let worker = pool.as_deref().and_then(Pool::as_worker);
+        worker.map(Worker::leave_task);
         Ok(())
+    }
+
+    /// Has the task stopped after `seconds`. Gives whether the last limit has run out.
+    fn rs_set_alarm(seconds: Option<Duration>) -> Result<bool> {
+        let alarm = seconds.and_then(|after| Instant::now().checked_add(after));
+        Ok(runtime().kept.recall.set_alarm(alarm))
+    }
+
+    /// Why the task must stop, or `NULL` if the interrupt is none of our making.
+    fn rs_take_over_interrupt() -> Result<Option<&'static str>> {
+        let cause = runtime().kept.recall.take_over_interrupt(Instant::now());
+        Ok(cause.map(Cause::name))
+    }
+
+    /// Whether the master will hear of it.
+    fn rs_count_warning(text: String) -> Result<bool> {
+        Ok(runtime().pools.count_warning(&text))
+    }
+
+    /// For calls that would end this process's part in every pool.
+    fn rs_require_no_task() -> Result<()> {
+        let is_refused = runtime().mpi().is_running() && runtime().pools.is_in_task();
+        match is_refused {
+            true => Err(Error::argument(
+                "a task cannot end MPI, which its worker needs in order to answer. Return from the \
+                 task, and call mpi.close.Rslaves() on the master; mpi.abort() ends the whole job.",
+            )),
+            false => Ok(()),
+        }
+    }
+
+    /// Whether `mpi.bcast.cmd()` receives on this rank. `NULL` if it would, from a former master.
+    fn rs_receives_command(rank: Sexp, comm: CommSlot) -> Result<Option<bool>> {
+        comm.require_no_task("send or take commands on it")?;
+        let comm = comm.get()?;
+        let rank = slots::rank(&comm, rank, "rank")?;
+        let (place, former) = &*runtime().kept.former_master.borrow();
+        let is_over = (place.as_ptr(), *former) == (Rc::as_ptr(&comm), rank);
+        Ok((!is_over).then(|| !comm.is_root(rank)))
+    }
+
+    /// An adopted rank tells the master that its script is over.
+    fn rs_report_script_ended(comm: Sexp) -> Result<()> {
+        with_worker(comm, |worker| Ok(worker.report_script_ended()?))
     }
 );

@@ -52,7 +52,7 @@ fn every_command_is_found_by_its_name() {
 fn every_reply_survives_its_label() {
     let mut all = vec![Reply::Value];
     for count in COUNTS {
-        all.push(Reply::HandBack(count));
+        all.extend([Reply::HandBack(count), Reply::Warnings(count)]);
         all.extend([0, 1, u64::MAX].map(|time| Reply::Batch(count, Duration::from_nanos(time))));
     }
     assert_kinds(&all);
@@ -62,7 +62,15 @@ fn every_reply_survives_its_label() {
 #[test]
 fn every_report_survives_its_label() {
     use Report::*;
-    let all = [Failed, FailedOpenly, Idle, Blocked, Unblocked, Left];
+    let all = [
+        Failed,
+        FailedOpenly,
+        Idle,
+        Blocked,
+        Unblocked,
+        Left,
+        ScriptEnded,
+    ];
     assert_kinds(&all);
     assert_round_trips(all);
 }

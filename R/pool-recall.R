@@ -1,0 +1,50 @@
+# Stopping the task that a worker is running: the master has given it up, or its time is over.
+# src/rust/bindings/src/recall.rs decides when.
+
+# Leaves the task, by a restart, which none of its handlers can hold. It returns only if compiled
+# code has hidden the restarts, by running under R_ToplevelExec.
+stop_task <- function(cause) {
+  if (cause == "abandoned") {
+    return(tryInvokeRestart("mpi_abandon", "the master gave up on this command"))
+  }
+  calls <- sys.calls()
+  state$late_calls <- calls[-length(calls)]
+  tryInvokeRestart("mpi_late_task")
+}
+
+jump_to_top_level <- function() invokeRestart("abort")
+
+# For long enough that R looks for an interrupt.
+idle_in_bytecode <- function() {
+  turns <- 5000L
+  while (turns > 0L) turns <- turns - 1L
+}
+
+# Handles the interrupt that such code signals once it has been left.
+finish_stopping <- function(interrupt) {
+  cause <- rs_take_over_interrupt()
+  if (identical(cause, "late")) tryInvokeRestart("mpi_late_task")
+  if (identical(cause, "abandoned")) stop_task(cause)
+}
+
+with_time_limit <- function(run_task, seconds) {
+  force(run_task)
+  function(task) {
+    withRestarts(return(run_timed(run_task, task, seconds)), mpi_late_task = function() NULL)
+    rs_set_alarm(Inf)
+    calls <- state$late_calls[-seq_len(state$timed_depth)]
+    state$late_calls <- NULL
+    raise(
+      "timeout", "the task was stopped at its limit of ", seconds, " s",
+      data = list(traceback = traceback_lines(calls))
+    )
+  }
+}
+
+run_timed <- function(run_task, task, seconds) {
+  # What a task returns or raises after it was interrupted is no result.
+  on.exit(if (rs_set_alarm(Inf)) invokeRestart("mpi_late_task"))
+  state$timed_depth <- sys.nframe()
+  rs_set_alarm(seconds)
+  run_task(task)
+}
