@@ -9,6 +9,9 @@
 #' Node \var{i} is rank \var{i} of `comm`, so [`mpi.share2slave`] and the other calls to workers
 #' reach the nodes too. Such a call cancels any future that is still running on them.
 #'
+#' When Ctrl-C or `options(mpi.timeout)` ends \code{\link[parallel]{clusterApply}} or one of its
+#' family, the nodes stop their tasks. A future runs on until its node is given another call.
+#'
 #' \code{\link[parallel]{stopCluster}} closes the workers if `mpi.makeCluster` started them.
 #'
 #' @param n the number of nodes; by default, all workers that are available.

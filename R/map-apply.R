@@ -30,6 +30,9 @@ balance <- function(tasks, FUN, args, comm, chunked = FALSE) {
 #' `FUN` and its arguments travel once for each call. It brings its enclosing environments, but not
 #' the global one: copy global variables with [`mpi.bcast.Robj2slave`].
 #'
+#' The tasks' warnings reach the master after the call, as one `mpi_worker_warning`. It shows up to
+#' five different warnings with their counts and ranks, and has the fields `count` and `rank`.
+#'
 #' Very short tasks travel in batches. When one turns out to be slow, its worker hands back those it
 #' has not started. Which worker runs a task thus varies between runs; for repeatable random
 #' numbers, use [`mpi.map`] with a `seed`, or [`mpi.parLapply`].
@@ -104,7 +107,8 @@ lapply_in_chunks <- function(X, FUN, args, job.num, comm) {
 #' `i` forms give the same results.
 #'
 #' With the default `job.num`, chunk \var{i} runs on worker \var{i}, so results are repeatable after
-#' [`mpi.setup.rngstream`]. More chunks balance uneven work better.
+#' [`mpi.setup.rngstream`]. More chunks balance uneven work better. Warnings reach the master as
+#' one summary, as those of `mpi.applyLB` do.
 #'
 #' @param X a vector or list.
 #' @param FUN a function, or its name.

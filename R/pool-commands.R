@@ -9,6 +9,16 @@ tell_all <- function(kind, body, comm) {
   invisible()
 }
 
+# One call, in which `ranks` (by default all workers) run the package's function `name`. A worker
+# that has died gives NULL, and any other failure is an error.
+ask_workers <- function(name, args, comm, ranks = NULL) {
+  answers <- .Call(wrap__rs_ask, "ask", list("run_request", list(name, args)), ranks, comm)
+  if (is.null(ranks)) ranks <- seq_along(answers)
+  answers[ranks %in% rs_lost_workers(comm)] <- list(NULL)
+  warn_of_failures(rs_take_failures(comm))
+  require_no_failure(answers)
+}
+
 #' Run a Command on Every Worker
 #'
 #' `mpi.remote.exec` evaluates a command in each worker's global environment and collects the
@@ -16,7 +26,11 @@ tell_all <- function(kind, body, comm) {
 #' with it. Commands run in the order in which they were sent.
 #'
 #' An error in a command that returns nothing reaches the master as a warning, at its next call to
-#' the pool. The worker survives it.
+#' the pool. The worker survives it. Warnings in a command whose values are collected reach the
+#' master as one `mpi_worker_warning`, which [`mpi.applyLB`] describes.
+#'
+#' The master waits for such a command's values, so the command cannot free or replace its pool's
+#' communicator, nor end MPI. One that is sent with `mpi.bcast.cmd` can, to shut the workers down.
 #'
 #' Any rank can serve as a worker by calling `mpi.bcast.cmd()` in a loop and evaluating what it
 #' returns. That is enough for `mpi.remote.exec` and the whole apply family. [`mpi.close.Rslaves`]
@@ -26,9 +40,11 @@ tell_all <- function(kind, body, comm) {
 #'   if (identical(command, "kaerb")) break
 #'   try(eval(command, globalenv()))
 #' \}}
+#' A loop that ignores that string is left at its next call of `mpi.bcast.cmd`, as if by `break`. If
+#' that call does not stand in the loop itself, it ends the worker's script with [`mpi.quit`].
 #'
 #' @param cmd an expression, which the sender does not evaluate. With `...`, a function, which is
-#'   looked up on the worker.
+#'   looked up on the worker; `f()` then stands for `f`.
 #' @param ... arguments for `cmd`, evaluated on the sender.
 #' @param simplify whether numbers of one type and length become a data frame.
 #' @param comm the slot of the communicator.

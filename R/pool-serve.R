@@ -152,6 +152,9 @@ execute <- function(call, comm) {
   .Call(wrap__rs_reply, value, comm)
 }
 
+# For ask_workers().
+run_request <- function(request) attempt(do.call(request[[1L]], request[[2L]], quote = TRUE))
+
 # Takes the workers' part in one of the package's own collectives.
 join_master <- function(name, args, comm) {
   run_unanswered(do.call(name, c(args, comm = comm)), comm)

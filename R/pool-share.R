@@ -11,19 +11,61 @@ mpi.share2slave <- function(obj, comm = 1) {
   kept <- setdiff(intersect(names(pool$shared), names(globalenv())), name)
   pool$shared <- pool$shared[kept]
   set_pool(comm, pool)
-  tell_all("join", list("receive_shared", name, kept), comm)
-  shared <- mpi.share(obj, 0L, comm)
+  shared <- if (state$workers_may_die) {
+    share_with_survivors(obj, name, kept, comm)
+  } else {
+    tell_all("join", list("receive_shared", name, kept), comm)
+    mpi.share(obj, 0L, comm)
+  }
   pool$shared[name] <- list(shared)
   set_pool(comm, pool)
   invisible(shared)
 }
 
+receive_shared <- function(name, kept, comm) keep_shared(mpi.share(NULL, 0L, comm), name, kept)
+
 # Master and workers both remember what was shared, so that mpi.map() need not send it.
-receive_shared <- function(name, kept, comm) {
+keep_shared <- function(value, name, kept) {
   state$shared <- state$shared[kept]
-  state$shared[name] <- list(mpi.share(NULL, 0L, comm))
+  state$shared[name] <- list(value)
   list2env(state$shared[name], globalenv())
+  NULL
 }
+
+# As mpi.share(), but by commands, since a dead worker would stop a collective.
+share_with_survivors <- function(x, name, kept, comm) {
+  shape <- shape_of(x)
+  if (shape$length == 0) {
+    ask_workers("keep_shared", list(x, name, kept), comm)
+    return(x)
+  }
+  hosts <- ask_workers("rs_processor_name", list(), comm)
+  on.exit({
+    rs_drop_segment()
+    try(rs_offer_command("join", list("drop_segment"), comm), silent = TRUE)
+  })
+  # By host. The first worker there that lives to do so fills it.
+  segments <- list()
+  segments[[rs_processor_name()]] <- fill_segment(x)
+  for (rank in which(lengths(hosts) > 0L)) {
+    if (is.null(segments[[hosts[[rank]]]])) {
+      segments[[hosts[[rank]]]] <- ask_workers("fill_segment", list(x), comm, rank)[[1L]]
+    }
+  }
+  ask_workers("keep_segment", list(segments, shape, name, kept), comm)
+  map_segment(segments, shape)
+}
+
+fill_segment <- function(x) .Call(wrap__rs_create_segment, vector(typeof(x)), rs_length(x), x)
+
+map_segment <- function(segments, shape) {
+  release_unused_memory(shape$length)
+  rs_map_segment(segments[[rs_processor_name()]], shape$sample, shape$length, shape$attributes)
+}
+
+keep_segment <- function(segments, shape, ...) keep_shared(map_segment(segments, shape), ...)
+
+drop_segment <- function(comm) rs_drop_segment()
 
 # The names of those `globals` that the workers hold in shared memory already.
 shared_already <- function(globals, comm) {

@@ -31,7 +31,7 @@ summary.mpi_trace <- function(object, slowest = 5, ...) {
   figures <- lapply(split(events, factor(events$rank, numbers)), rank_figures, object$seconds)
   figures <- do.call(rbind, figures)
   ranks <- data.frame(rank = numbers, host = object$hosts, figures, row.names = NULL)
-  busy <- if (object$has_master) ranks$busy[-1L] else ranks$busy
+  busy <- ranks$busy[!is.na(ranks$host) & !(object$has_master & numbers == 0L)]
   tasks <- events[events$kind == "task", ]
   tasks$seconds <- tasks$end - tasks$start
   tasks <- utils::head(tasks[order(-tasks$seconds), c("task", "rank", "start", "seconds")], slowest)

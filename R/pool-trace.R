@@ -12,7 +12,8 @@ clock_probes <- 8L
 #' A rank is busy while it runs a task or a command and does not wait for MPI. *Utilisation* is the
 #' share of the time that ranks were busy. *Imbalance* is how much longer the busiest rank worked
 #' than the average one. Neither counts a master. If `expr` closes or replaces the workers, there is
-#' a warning, and the trace has only the master.
+#' a warning, and the trace has only the master. A worker that has died under
+#' \command{rmpirun --survive} has no events and `NA` for its host, again with a warning.
 #'
 #' In the picture, a message's tick grows with its size. A rank keeps its first two million events.
 #' The ranks' clocks are aligned by the quickest of eight round trips to rank 0. While no trace is
@@ -69,24 +70,24 @@ mpi.trace <- function(expr, comm = 1) {
   })
   if (is_master) {
     set_pool(comm, replace(pool_of(comm), "is_traced", TRUE))
-    tell_all("join", list("start_trace"), comm)
+    ask_workers("start_trace", list(), comm)
+  } else {
+    # This also opens the private channel, which would otherwise count towards the first call.
+    rs_allgather_objects(NULL, comm)
   }
-  start_trace(comm)
+  start_trace()
   value <- expr
   own <- c(list(ended = rs_clock()), stop_trace())
   if (is_master && is.null(pool_of(comm)$is_traced)) {
     warn("worker", "`expr` closed or replaced the workers, so the trace shows only the master")
     return(assemble_trace(list(c(own, offset = 0, host = mpi.get.processor.name())), FALSE, value))
   }
-  if (is_master) tell_all("join", list("collect_trace"), comm)
-  records <- collect_trace(comm, own)
+  records <- if (is_master) fetch_records(own, comm) else collect_trace(comm, own)
   if (is.null(records)) return(invisible())
   assemble_trace(records, is_master, value)
 }
 
-start_trace <- function(comm) {
-  # This also opens the private channel, which would otherwise count towards the first call.
-  rs_allgather_objects(NULL, comm)
+start_trace <- function() {
   state$trace <- list(began = rs_clock())
   .Call(wrap__rs_trace_start)
 }
@@ -97,6 +98,34 @@ stop_trace <- function(comm) {
   state$trace <- NULL
   list(events = record[[1L]], dropped = record[[2L]], began = began)
 }
+
+hand_in_record <- function() c(stop_trace(), host = mpi.get.processor.name())
+
+# The master's record and its workers'. It asks each in turn, so that a death costs only one record.
+fetch_records <- function(own, comm) {
+  records <- ask_workers("hand_in_record", list(), comm)
+  for (rank in which(lengths(records) > 0L)) records[[rank]]$offset <- offset_of_worker(rank, comm)
+  dead <- rs_lost_workers(comm)
+  records[dead] <- list(list(events = double(), dropped = 0, offset = 0, host = NA_character_))
+  if (length(dead)) {
+    who <- paste("rank", dead, collapse = ", ")
+    warn("worker", "the trace lacks the workers that have died: ", who, data = list(rank = dead))
+  }
+  c(list(c(own, offset = 0, host = mpi.get.processor.name())), records)
+}
+
+# What must be added to a worker's clock to get the master's, by the quickest round trip.
+offset_of_worker <- function(rank, comm) {
+  probes <- replicate(8L, {
+    asked <- rs_clock()
+    answer <- .Call(wrap__rs_ask, "ask", list("read_clock", NULL), rank, comm)[[1L]]
+    trip <- rs_clock() - asked
+    c(trip = trip, offset = asked + trip / 2 - if (is.double(answer)) answer else NA)
+  })
+  probes[["offset", which.min(probes["trip", ])]]
+}
+
+read_clock <- function(nothing) rs_clock()
 
 # Collective. Rank 0 gets every rank's record.
 collect_trace <- function(comm, record = stop_trace()) {

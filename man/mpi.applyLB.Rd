@@ -43,6 +43,9 @@ results.
 \code{FUN} and its arguments travel once for each call. It brings its enclosing environments, but not
 the global one: copy global variables with \code{\link{mpi.bcast.Robj2slave}}.
 
+The tasks' warnings reach the master after the call, as one \code{mpi_worker_warning}. It shows up to
+five different warnings with their counts and ranks, and has the fields \code{count} and \code{rank}.
+
 Very short tasks travel in batches. When one turns out to be slow, its worker hands back those it
 has not started. Which worker runs a task thus varies between runs; for repeatable random
 numbers, use \code{\link{mpi.map}} with a \code{seed}, or \code{\link{mpi.parLapply}}.

@@ -102,7 +102,8 @@ Cut the work into \code{job.num} consecutive chunks, and run each as one task of
 }
 \details{
 With the default \code{job.num}, chunk \var{i} runs on worker \var{i}, so results are repeatable after
-\code{\link{mpi.setup.rngstream}}. More chunks balance uneven work better.
+\code{\link{mpi.setup.rngstream}}. More chunks balance uneven work better. Warnings reach the master as
+one summary, as those of \code{mpi.applyLB} do.
 }
 \examples{
 \dontrun{

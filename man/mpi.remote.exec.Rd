@@ -18,7 +18,7 @@ mpi.bcast.cmd(
 }
 \arguments{
 \item{cmd}{an expression, which the sender does not evaluate. With \code{...}, a function, which is
-looked up on the worker.}
+looked up on the worker; \code{f()} then stands for \code{f}.}
 
 \item{...}{arguments for \code{cmd}, evaluated on the sender.}
 
@@ -49,7 +49,11 @@ with it. Commands run in the order in which they were sent.
 }
 \details{
 An error in a command that returns nothing reaches the master as a warning, at its next call to
-the pool. The worker survives it.
+the pool. The worker survives it. Warnings in a command whose values are collected reach the
+master as one \code{mpi_worker_warning}, which \code{\link{mpi.applyLB}} describes.
+
+The master waits for such a command's values, so the command cannot free or replace its pool's
+communicator, nor end MPI. One that is sent with \code{mpi.bcast.cmd} can, to shut the workers down.
 
 Any rank can serve as a worker by calling \code{mpi.bcast.cmd()} in a loop and evaluating what it
 returns. That is enough for \code{mpi.remote.exec} and the whole apply family. \code{\link{mpi.close.Rslaves}}
@@ -59,6 +63,8 @@ ends such a loop by sending the string \code{"kaerb"}:
   if (identical(command, "kaerb")) break
   try(eval(command, globalenv()))
 \}}
+A loop that ignores that string is left at its next call of \code{mpi.bcast.cmd}, as if by \code{break}. If
+that call does not stand in the loop itself, it ends the worker's script with \code{\link{mpi.quit}}.
 }
 \examples{
 \dontrun{

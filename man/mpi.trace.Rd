@@ -56,7 +56,8 @@ starts workers with \code{\link{mpi.start.workers}}.
 A rank is busy while it runs a task or a command and does not wait for MPI. \emph{Utilisation} is the
 share of the time that ranks were busy. \emph{Imbalance} is how much longer the busiest rank worked
 than the average one. Neither counts a master. If \code{expr} closes or replaces the workers, there is
-a warning, and the trace has only the master.
+a warning, and the trace has only the master. A worker that has died under
+\command{rmpirun --survive} has no events and \code{NA} for its host, again with a warning.
 
 In the picture, a message's tick grows with its size. A rank keeps its first two million events.
 The ranks' clocks are aligned by the quickest of eight round trips to rank 0. While no trace is

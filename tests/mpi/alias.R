@@ -55,8 +55,10 @@ clusters <- script({
   parallel::stopCluster(cluster)
 
   # Last, since it leaves snow believing that its cluster still runs.
-  backend <- BiocParallel::SnowParam(2, type = "MPI")
+  backend <- BiocParallel::bpstart(BiocParallel::SnowParam(2, type = "MPI"))
+  stopifnot(identical(BiocParallel::bplapply(1:2, `-`, BPPARAM = backend), list(-1L, -2L)))
   check("BiocParallel", BiocParallel::bplapply(1:2, package_of_worker, BPPARAM = backend))
+  BiocParallel::bpstop(backend)
   # So this call finds workers that have ended.
   again <- try(BiocParallel::bplapply(1:2, package_of_worker, BPPARAM = backend), silent = TRUE)
   stopifnot(grepl("would never end", again))

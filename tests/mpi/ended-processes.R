@@ -43,6 +43,24 @@ test("children with which there was never a collective, spawned or adopted", {
   })))
 })
 
+if (mpi_can("spawn")) {
+  test("a spawned process that waits for its sibling", {
+    child <- script({
+      .(prelude)
+      mpi.comm.get.parent(2)
+      if (mpi.comm.rank(0) == 1) mpi.quit()
+      expect_ended(quote(.(wait_in_turn(3))), 1, 0)
+      mpi.send(1, 2, 0, 0, 2)
+      mpi.quit()
+    })
+    expect_job_succeeds(run_script(timeout = 100, script({
+      .(prelude)
+      mpi.comm.spawn(.(rscript()), .(child), 2)
+      stopifnot(mpi.recv(0, 2, mpi.any.source(), 0, 2) == 1)
+    })))
+  })
+}
+
 test("what one communicator knows holds on the others, and a living peer keeps a wait open", {
   expect_job_succeeds(pattern = "all refused", run_script(ranks = 3, timeout = 100, script({
     .(prelude)

@@ -40,6 +40,38 @@ test("tasks run elsewhere, one that kills twice is an error, and later calls go 
   expect_match(result$output, "running on: nothing, since it has died")
 })
 
+test("tracing and sharing go on with the survivors, and a wait on the dead names them", {
+  result <- run_pool(4, script({
+    options(warn = 1)
+    mpi.spawn.Rslaves(nslaves = 4, quiet = TRUE)
+    task <- function(i) if (mpi.comm.rank() == 2) tools::pskill(Sys.getpid(), tools::SIGKILL) else i
+    for (trace in list(mpi.trace(mpi.applyLB(1:8, task)), mpi.trace(mpi.applyLB(1:8, task)))) {
+      tasks <- trace$events[trace$events$kind == "task", ]
+      figures <- summary(trace)
+      stopifnot(
+        identical(trace$value, as.list(1:8)), identical(which(is.na(trace$hosts)), 3L),
+        identical(sort(tasks$task), 1:8 + 0), tasks$start > 0,
+        all.equal(figures$utilisation, mean(figures$ranks$utilisation[c(2, 4, 5)]))
+      )
+    }
+    # A test double, which puts the last two workers on another host.
+    mpi.remote.exec(if (mpi.comm.rank() > 2) {
+      assignInNamespace("rs_processor_name", function() "elsewhere", "Rmpi.rs")
+    })
+    for (x in list(matrix(runif(1e4), 100), factor(character()))) {
+      stopifnot(identical(mpi.share2slave(x), x))
+      stopifnot(vapply(mpi.remote.exec(list(x))[-2], identical, NA, list(x)))
+    }
+    message(tryCatch(mpi.recv.Robj(2, 0), mpi_worker_error = conditionMessage))
+    mpi.bcast.cmd(mpi.reduce(1))
+    message(tryCatch(mpi.reduce(1), mpi_worker_error = conditionMessage))
+    mpi.close.Rslaves()
+  }))
+  expect_job_succeeds(result, "the trace lacks the workers that have died: rank 2")
+  expect_match(result$output, "mpi.recv.Robj.*rank 2 has died")
+  expect_match(result$output, "mpi.reduce.*rank 2 has died")
+})
+
 test("with no worker left the finished results remain, and the next call fails", {
   result <- run_pool(1, script({
     results <- mpi.applyLB(

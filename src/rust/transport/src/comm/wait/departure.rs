@@ -1,5 +1,6 @@
 //! Whether the processes that a wait depends on have left or ended.
 
+use rmpi_mpi::point_to_point::iprobe;
 use rmpi_mpi::{Communicator, Group};
 
 use super::{Peer, Wait, WaitKind};
@@ -47,19 +48,41 @@ pub fn departure(wait: Wait, comm: &Comm, peer: Peer) -> Result<Option<Error>> {
     Ok(gone.map(|(rank, how)| wait.ended_by_departure(rank, &how)))
 }
 
+/// Where the job survives deaths, MPI itself fails a call that involves a dead rank. This puts that
+/// `error` into words, and leaves any other as it is.
+#[cold]
+pub fn explain(wait: Wait, error: Error) -> Error {
+    let is_ours = wait.process.survives_deaths.get() && wait.kind == WaitKind::Blocked;
+    let on = wait.on.filter(|_| is_ours && error.kind == ErrorKind::Comm);
+    let Some((comm, peer)) = on.filter(|(comm, _)| comm.carries_commands.get()) else {
+        return error;
+    };
+    let is_dead = |&rank: &i32| iprobe(comm, rank, comm.mpi().constants().any_tag).is_err();
+    let dead = match peer {
+        Peer::Rank(rank) => Some(rank).filter(is_dead),
+        Peer::All => comm.other_ranks().find(is_dead),
+        Peer::Any => None,
+    };
+    dead.map_or(error, |rank| wait.ended_by_departure(rank, "has died"))
+}
+
 /// A rank that has gone, and how, if `peer` cannot act for lack of it.
 fn missing_peer(wait: Wait, comm: &Comm, peer: Peer) -> Result<Option<(i32, String)>> {
+    let is_peer = |&rank: &i32| comm.remote_size().is_some() || rank != comm.rank();
+    let mut peers = (0..comm.peer_count()).filter(is_peer);
     // Hundreds of idle workers need not all keep asking after each other.
-    let ended = match wait.kind == WaitKind::Idle && comm.is_open() {
+    let mut ended = match wait.kind == WaitKind::Idle && comm.is_open() {
         true => comm.ended(),
         false => ended_in(comm, &Group::of_peers(comm)?)?,
     };
+    // A rank may finish its part in a nonblocking collective, and end, long before another.
+    if peer == Peer::All && !wait.is_collective && ended.len() < peers.clone().count() {
+        ended = comm.ended();
+    }
     let how = |rank: i32| {
         let told = comm.monitor.departure(comm, rank);
         Some((rank, told.or_else(|| ended.get(&rank).cloned())?))
     };
-    let is_peer = |&rank: &i32| comm.remote_size().is_some() || rank != comm.rank();
-    let mut peers = (0..comm.peer_count()).filter(is_peer);
     Ok(match peer {
         Peer::Rank(rank) => how(rank),
         Peer::Any if peers.clone().any(|rank| how(rank).is_none()) => {

@@ -175,6 +175,7 @@ impl<'a> Wait<'a> {
     /// Calls `poll` until it gives a value.
     #[inline]
     pub fn until<T>(self, mut poll: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+        let mut poll = || poll().map_err(|error| departure::explain(self, error));
         if let Some(found) = poll()? {
             return Ok(found);
         }
