@@ -80,7 +80,7 @@ next_command <- function(rank, comm, take_command = rs_next_command) {
 }
 
 # What mpi.bcast.cmd() does when it is asked for a command that can never come. Older loops do not
-# look for the stop word, and hide every error. So this ends the loop in `frame`, or else the script.
+# look for the stop word, and hide every error. So this ends the loop in `frame`, or the script.
 end_own_loop <- function(frame) {
   tryCatch(eval(quote(break), frame), error = function(e) NULL)
   mpi.quit()

@@ -43,7 +43,7 @@ test("children with which there was never a collective, spawned or adopted", {
   })))
 })
 
-if (mpi_can("spawn")) {
+if (this_mpi()$name %in% c("openmpi5", "mpich5")) {
   test("a spawned process that waits for its sibling", {
     child <- script({
       .(prelude)

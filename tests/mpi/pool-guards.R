@@ -1,5 +1,6 @@
 # Nothing that a task does to its own pool takes the pool away.
 #| launch: workers 2
+#| mpi: openmpi4 mpich4
 
 mpi.bcast.cmd(mpi.comm.dup(1, 5))
 mpi.comm.dup(1, 5)

@@ -1,5 +1,6 @@
 # The workers' warnings reach the master as one summary for each call, and change no value.
 #| launch: workers 2
+#| mpi: any
 
 # The value of `code`, and all the warnings that it raised.
 watch <- function(code) {
@@ -49,7 +50,8 @@ test("thousands of different warnings are counted, and a few are shown", {
 test("any text", {
   for (text in list("100%s", "", strrep("\u00e9", 5000), "\xff", NA_character_, c("a", "b"))) {
     warns <- function(text) {
-      try(silent = TRUE, warning(structure(list(message = text), class = c("warning", "condition"))))
+      condition <- structure(list(message = text), class = c("warning", "condition"))
+      try(warning(condition), silent = TRUE)
       1
     }
     expect_summary(mpi.applyLB(list(text), warns), list(1), 1, "1 warning on")
