@@ -1,5 +1,12 @@
 # Collectives on typed buffers. They use .Call directly, as the point-to-point calls do.
 # An optional argument goes to Rust in a list, so that a user's NULL is refused.
+# Rust evaluates the arguments first, so that after an error in one it can tell the other ranks.
+
+# The value of `expr`, which prepares a collective call on `comm`.
+before_vectors <- function(comm, expr) {
+  .Call(wrap__rs_before_vectors, environment(), "expr", comm)
+  expr
+}
 
 #' Broadcast a Vector, or Wait for Every Rank
 #'
@@ -30,13 +37,14 @@
 #' }
 #' @export
 mpi.bcast <- function(x, type, rank = 0, comm = 1, buffunit = 100) {
-  data <- coerce_to_type(x, type, "x")
-  # Blocks only served to get past a 32-bit count, which no type is bound by here.
-  if (type == 5) {
-    check_count(buffunit)
-    type <- 2L
-  }
-  .Call(wrap__rs_bcast, data, type, rank, comm)
+  data <- before_vectors(comm, {
+    force(rank)
+    data <- coerce_to_type(x, type, "x")
+    # Blocks only served to get past a 32-bit count, which no type is bound by here.
+    if (type == 5) check_count(buffunit)
+    data
+  })
+  .Call(wrap__rs_bcast, data, if (type == 5) 2L else type, rank, comm)
 }
 
 #' @rdname mpi.bcast
@@ -84,36 +92,42 @@ mpi.barrier <- function(comm = 1) .Call(wrap__rs_barrier, comm)
 #' }
 #' @export
 mpi.gather <- function(x, type, rdata, root = 0, comm = 1) {
+  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "rdata", "root"), comm)
   .Call(wrap__rs_gather, x, type, rdata, NULL, root, comm)
 }
 
 #' @rdname mpi.gather
 #' @export
 mpi.gatherv <- function(x, type, rdata, rcounts, root = 0, comm = 1) {
+  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "rdata", "rcounts", "root"), comm)
   .Call(wrap__rs_gather, x, type, rdata, list(rcounts), root, comm)
 }
 
 #' @rdname mpi.gather
 #' @export
 mpi.scatter <- function(x, type, rdata, root = 0, comm = 1) {
+  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "rdata", "root"), comm)
   .Call(wrap__rs_scatter, x, NULL, type, rdata, root, comm)
 }
 
 #' @rdname mpi.gather
 #' @export
 mpi.scatterv <- function(x, scounts, type, rdata, root = 0, comm = 1) {
+  .Call(wrap__rs_before_vectors, environment(), c("x", "scounts", "type", "rdata", "root"), comm)
   .Call(wrap__rs_scatter, x, list(scounts), type, rdata, root, comm)
 }
 
 #' @rdname mpi.gather
 #' @export
 mpi.allgather <- function(x, type, rdata, comm = 1) {
+  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "rdata"), comm)
   .Call(wrap__rs_allgather, x, type, rdata, NULL, comm)
 }
 
 #' @rdname mpi.gather
 #' @export
 mpi.allgatherv <- function(x, type, rdata, rcounts, comm = 1) {
+  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "rdata", "rcounts"), comm)
   .Call(wrap__rs_allgather, x, type, rdata, list(rcounts), comm)
 }
 
@@ -146,11 +160,13 @@ mpi.allgatherv <- function(x, type, rdata, rcounts, comm = 1) {
 #' }
 #' @export
 mpi.alltoall <- function(x, type, rdata, comm = 1) {
+  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "rdata"), comm)
   .Call(wrap__rs_alltoall, x, NULL, type, rdata, NULL, comm)
 }
 
 #' @rdname mpi.alltoall
 #' @export
 mpi.alltoallv <- function(x, scounts, type, rdata, rcounts, comm = 1) {
+  .Call(wrap__rs_before_vectors, environment(), c("x", "scounts", "type", "rdata", "rcounts"), comm)
   .Call(wrap__rs_alltoall, x, list(scounts), type, rdata, list(rcounts), comm)
 }

@@ -6,6 +6,12 @@ spare_comm <- as.raw(1L)
 group_comm <- as.raw(2L)
 parent_comm <- as.raw(3L)
 
+# The value of `expr`, which prepares the making of a communicator from `comm`.
+before_communicator <- function(comm, expr) {
+  .Call(wrap__rs_before_communicator, environment(), "expr", comm)
+  expr
+}
+
 #' Communicators
 #'
 #' A communicator is a group of processes with its own messages. Scripts name one by its slot in a
@@ -68,7 +74,7 @@ mpi.comm.c2f <- function(comm = 1) .Call(wrap__rs_comm_c2f, comm)
 
 #' @rdname mpi.comm
 #' @export
-mpi.comm.dup <- function(comm, newcomm) rs_comm_dup(comm, newcomm)
+mpi.comm.dup <- function(comm, newcomm) rs_comm_dup(comm, before_communicator(comm, newcomm))
 
 #' @rdname mpi.comm
 #' @export
@@ -112,16 +118,24 @@ mpi.comm.set.errhandler <- function(comm = 1) {
 #' }
 #' @export
 mpi.comm.split <- function(comm, color, key = 0, newcomm) {
-  if (missing(newcomm)) raise("argument", "`newcomm` is missing")
-  if (is.atomic(color) && length(color) == 1L && is.na(color)) color <- NULL
-  if (is.logical(color)) color <- as.integer(color)
-  if (!is.null(color)) check_count(color, least = 0)
+  before_communicator(comm, {
+    if (missing(newcomm)) raise("argument", "`newcomm` is missing")
+    force(key)
+    force(newcomm)
+    if (is.atomic(color) && length(color) == 1L && is.na(color)) color <- NULL
+    if (is.logical(color)) color <- as.integer(color)
+    if (!is.null(color)) check_count(color, least = 0)
+  })
   rs_comm_split(comm, color, key, newcomm)
 }
 
 #' @rdname mpi.comm.split
 #' @export
 mpi.comm.split.host <- function(comm, newcomm, key = 0) {
-  if (missing(newcomm)) raise("argument", "`newcomm` is missing")
+  before_objects(comm, {
+    if (missing(newcomm)) raise("argument", "`newcomm` is missing")
+    force(key)
+    force(newcomm)
+  })
   rs_comm_split(comm, first_on_host(comm)[rs_comm_rank(comm) + 1L], key, newcomm)
 }

@@ -1,7 +1,13 @@
 # Collectives on objects. `obj` is evaluated only on the ranks that send it.
 
-# What the other ranks are told of an error in evaluating `obj`.
+# What the other ranks are told of an error in evaluating an argument.
 message_line <- function(error) paste(conditionMessage(error), collapse = " ")
+
+# The value of `expr`, which prepares a collective call on `comm`.
+before_objects <- function(comm, expr) {
+  .Call(wrap__rs_before_objects, environment(), "expr", comm)
+  expr
+}
 
 #' Broadcast, Scatter and Gather Any R Object
 #'
@@ -42,8 +48,9 @@ message_line <- function(error) paste(conditionMessage(error), collapse = " ")
 #' }
 #' @export
 mpi.bcast.Robj <- function(obj = NULL, rank = 0, comm = 1) {
-  if (.Call(wrap__rs_is_root, rank, "rank", comm)) {
-    .Call(wrap__rs_evaluate_obj, environment(), "bcast", rank, comm)
+  .Call(wrap__rs_before_objects, environment(), "rank", comm)
+  if (.Call(wrap__rs_sends_objects, rank, "rank", comm)) {
+    .Call(wrap__rs_before_objects, environment(), "obj", comm)
     invisible(.Call(wrap__rs_send_broadcast, obj, comm))
   } else {
     .Call(wrap__rs_receive_broadcast, rank, comm)
@@ -53,8 +60,9 @@ mpi.bcast.Robj <- function(obj = NULL, rank = 0, comm = 1) {
 #' @rdname mpi.bcast.Robj
 #' @export
 mpi.scatter.Robj <- function(obj = NULL, root = 0, comm = 1) {
-  if (.Call(wrap__rs_is_root, root, "root", comm)) {
-    .Call(wrap__rs_evaluate_obj, environment(), "scatter", root, comm)
+  .Call(wrap__rs_before_objects, environment(), "root", comm)
+  if (.Call(wrap__rs_sends_objects, root, "root", comm)) {
+    .Call(wrap__rs_before_objects, environment(), "obj", comm)
     .Call(wrap__rs_send_scatter, obj, comm)
   } else {
     .Call(wrap__rs_receive_scatter, root, comm)
@@ -76,7 +84,7 @@ scatter_pieces <- function(obj, size) {
 #' @rdname mpi.bcast.Robj
 #' @export
 mpi.gather.Robj <- function(obj = NULL, root = 0, comm = 1, ...) {
-  .Call(wrap__rs_evaluate_obj, environment(), "gather", root, comm)
+  .Call(wrap__rs_before_objects, environment(), c("obj", "root"), comm)
   objects <- .Call(wrap__rs_gather_objects, obj, root, comm)
   if (is.null(objects)) as.raw(0L) else simplify_answers(objects, ...)
 }
@@ -84,14 +92,14 @@ mpi.gather.Robj <- function(obj = NULL, root = 0, comm = 1, ...) {
 #' @rdname mpi.bcast.Robj
 #' @export
 mpi.allgather.Robj <- function(obj = NULL, comm = 1) {
-  .Call(wrap__rs_evaluate_obj, environment(), "allgather", 0L, comm)
+  .Call(wrap__rs_before_objects, environment(), "obj", comm)
   simplify_answers(.Call(wrap__rs_allgather_objects, obj, comm))
 }
 
 #' @rdname mpi.alltoall
 #' @export
 mpi.alltoall.Robj <- function(obj, comm = 1) {
-  .Call(wrap__rs_evaluate_obj, environment(), "alltoall", 0L, comm)
+  .Call(wrap__rs_before_objects, environment(), "obj", comm)
   .Call(wrap__rs_alltoall_objects, obj, comm)
 }
 

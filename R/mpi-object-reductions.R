@@ -23,78 +23,26 @@
 #' }
 #' @export
 mpi.reduce.Robj <- function(obj, FUN, root = 0, comm = 1) {
-  is_root <- rs_is_root(root, "root", comm)
   frame <- parent.frame()
-  part <- reduce_to_first(obj, find_function(FUN, frame), comm)
-  if (root != 0) {
-    if (rs_comm_rank(comm) == 0L) part <- pass_part(part, root, comm)
-    if (is_root) part <- take_part(0L, comm, part)
-  }
-  if (is_root || !is.null(part$problem)) value_of_part(part) else invisible()
+  fun <- before_objects(comm, {
+    force(root)
+    force(obj)
+    find_function(FUN, frame)
+  })
+  total <- .Call(wrap__rs_reduce_objects, obj, fun, root, comm)
+  if (rs_is_root(root, "root", comm)) total else invisible()
 }
 
 #' @rdname mpi.reduce.Robj
 #' @export
 mpi.allreduce.Robj <- function(obj, FUN, comm = 1) {
   frame <- parent.frame()
-  part <- reduce_to_first(obj, find_function(FUN, frame), comm)
-  if (rs_comm_rank(comm) == 0L) {
-    rs_send_broadcast(travelling(part), comm)
-    return(value_of_part(part))
-  }
-  whole <- rs_receive_broadcast(0L, comm)
-  value_of_part(if (is.null(part$error)) whole else part)
-}
-
-# A part of a reduction has a `value` or a `problem`; where that arose, also the `error`.
-# A problem travels on like a value, so that nobody is left waiting.
-as_part <- function(expr, comm) {
-  tryCatch(list(value = expr), error = function(e) {
-    place <- paste0("the call failed on rank ", rs_comm_rank(comm), ": ")
-    list(problem = paste0(place, conditionMessage(e)), error = e)
+  fun <- before_objects(comm, {
+    force(obj)
+    find_function(FUN, frame)
   })
+  .Call(wrap__rs_allreduce_objects, obj, fun, comm)
 }
 
-travelling <- function(part) part[names(part) != "error"]
-
-value_of_part <- function(part) {
-  if (!is.null(part$error)) stop(part$error)
-  if (!is.null(part$problem)) raise("comm", part$problem)
-  part$value
-}
-
-# Each step joins two neighbouring runs of ranks, so FUN need not be commutative.
-reduce_to_first <- function(obj, FUN, comm) {
-  rank <- rs_comm_rank(comm)
-  size <- rs_comm_size(comm)
-  part <- as_part(if (is.function(FUN)) obj, comm)
-  step <- 1
-  while (step < size) {
-    if (rank %% (2 * step) != 0) return(pass_part(part, rank - step, comm))
-    if (rank + step < size) {
-      right <- take_part(rank + step, comm, part)
-      has_values <- is.null(right$problem)
-      part <- if (has_values) as_part(FUN(part$value, right$value), comm) else right
-    }
-    step <- 2 * step
-  }
-  part
-}
-
-# The two sides of one message on the private channel, as a gather and a scatter send it.
-send_privately <- function(value, rank, comm) rs_gather_objects(value, rank, comm)
-
-receive_privately <- function(rank, comm) .Call(wrap__rs_receive_scatter, rank, comm)
-
-pass_part <- function(part, rank, comm) {
-  send_privately(travelling(part), rank, comm)
-  part
-}
-
-# An earlier problem in `own` comes first.
-take_part <- function(rank, comm, own) {
-  part <- tryCatch(receive_privately(rank, comm), mpi_comm_error = function(e) {
-    list(problem = conditionMessage(e), error = e)
-  })
-  if (is.null(own$problem)) part else own
-}
+# For Rust: a list that holds the value, or the error.
+combine_objects <- function(FUN, left, right) tryCatch(list(FUN(left, right)), error = identity)

@@ -34,6 +34,7 @@
 #' @export
 mpi.reduce <- function(x, type = 2, op = c("sum", "prod", "max", "min", "maxloc", "minloc"),
                        dest = 0, comm = 1) {
+  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "op", "dest"), comm)
   .Call(wrap__rs_reduce, x, type, op, list(dest), comm)
 }
 
@@ -41,6 +42,7 @@ mpi.reduce <- function(x, type = 2, op = c("sum", "prod", "max", "min", "maxloc"
 #' @export
 mpi.allreduce <- function(x, type = 2, op = c("sum", "prod", "max", "min", "maxloc", "minloc"),
                           comm = 1) {
+  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "op"), comm)
   .Call(wrap__rs_reduce, x, type, op, NULL, comm)
 }
 
@@ -65,18 +67,21 @@ mpi.allreduce <- function(x, type = 2, op = c("sum", "prod", "max", "min", "maxl
 #' }
 #' @export
 mpi.scan <- function(x, type = 2, op = "sum", comm = 1) {
+  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "op"), comm)
   .Call(wrap__rs_scan, x, type, op, FALSE, comm)
 }
 
 #' @rdname mpi.scan
 #' @export
 mpi.exscan <- function(x, type = 2, op = "sum", comm = 1) {
+  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "op"), comm)
   .Call(wrap__rs_scan, x, type, op, TRUE, comm)
 }
 
 #' @rdname mpi.scan
 #' @export
 mpi.reduce.scatter <- function(x, type = 2, op = "sum", rcounts = NULL, comm = 1) {
+  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "op", "rcounts"), comm)
   if (is.null(rcounts)) {
     size <- mpi.comm.size(comm)
     rcounts <- length(x) %/% size + (seq_len(size) <= length(x) %% size)

@@ -40,7 +40,7 @@ elements_between_collections <- 2^24
 #' }
 #' @export
 mpi.share <- function(x = NULL, root = 0, comm = 1) {
-  is_root <- rs_is_root(root, "root", comm)
+  is_root <- before_objects(comm, rs_is_root(root, "root", comm))
   shape <- mpi.bcast.Robj(shape_of(x), root, comm)
   if (is_root) shape <- shape_of(x)
   if (shape$length == 0) return(`attributes<-`(shape$sample, shape$attributes))
@@ -75,10 +75,7 @@ shape_of <- function(x, name = "x") {
 }
 
 # Every rank's value of `obj`, or an error on all of them.
-all_succeed <- function(comm, obj) {
-  .Call(wrap__rs_evaluate_obj, environment(), "allgather", 0L, comm)
-  rs_allgather_objects(obj, comm)
-}
+all_succeed <- function(comm, obj) rs_allgather_objects(before_objects(comm, obj), comm)
 
 release_unused_memory <- function(coming) {
   if (sum(state$mapped) >= elements_between_collections) {

@@ -1,7 +1,6 @@
 # Recording where each rank's time goes. transport/src/trace.rs keeps the record.
 
 event_kinds <- c("command", "task", "wait", "send", "receive", "collective")
-clock_probes <- 8L
 
 #' See Where the Time Went
 #'
@@ -130,28 +129,9 @@ read_clock <- function(nothing) rs_clock()
 # Collective. Rank 0 gets every rank's record.
 collect_trace <- function(comm, record = stop_trace()) {
   force(record)
-  record$offset <- clock_offset(comm)
+  record$offset <- rs_clock_offset(comm)
   record$host <- mpi.get.processor.name()
   rs_gather_objects(record, 0L, comm)
-}
-
-# Collective. What this rank must add to its clock to get rank 0's, by the quickest round trip.
-clock_offset <- function(comm) {
-  if (rs_comm_rank(comm) == 0L) {
-    for (rank in rep(seq_len(rs_comm_size(comm) - 1L), each = clock_probes)) {
-      receive_privately(rank, comm)
-      send_privately(rs_clock(), rank, comm)
-    }
-    return(0)
-  }
-  probes <- replicate(clock_probes, {
-    asked <- rs_clock()
-    send_privately(NULL, 0L, comm)
-    answer <- receive_privately(0L, comm)
-    trip <- rs_clock() - asked
-    c(trip = trip, offset = answer - asked - trip / 2)
-  })
-  probes[["offset", which.min(probes["trip", ])]]
 }
 
 assemble_trace <- function(records, has_master, value) {

@@ -43,7 +43,7 @@ test("ranks that make different calls all fail, and stay in step", {
   for (odd in 0:2) {
     expect_error(if (me == odd) mpi.scan(1) else mpi.allreduce(1), "different collective")
     counts <- if (me == odd) c(2, 1, 1) else c(1, 1, 2)
-    expect_error(mpi.allgatherv(double(counts[me + 1]), 2, double(4), counts), "counts, differ")
+    expect_error(mpi.allgatherv(double(counts[me + 1]), 2, double(4), counts), "counts differ")
     expect_identical(mpi.allreduce(1), 3)
   }
 })

@@ -32,10 +32,21 @@ test("the default is a sum of doubles; op is partially matched; attributes are d
   expect_identical(mpi.allreduce(1:3, 1), c(3L, 6L, 9L))
 })
 
-test("the data must already have the type", {
-  expect_error(mpi.allreduce(1L, 2))
+test("integers are taken for doubles, and give doubles", {
+  expect_identical(mpi.allreduce(nrow(iris)), 450)
+  expect_identical(mpi.allreduce(c(.Machine$integer.max, NA)), c(3 * .Machine$integer.max, NA))
+  expect_identical(mpi.allreduce(if (me == 1) 0.5 else 1L), 2.5)
+  expect_identical(mpi.reduce(me, op = "maxloc"), if (me == 0) c(2, 2) else c(0, 0))
+  expect_identical(mpi.scan(1L), me + 1)
+  expect_identical(mpi.reduce.scatter(1:3), 3 * (me + 1))
+  total <- double(1)
+  mpi.iallreduce(1L, rdata = total)
+  mpi.wait(0)
+  expect_identical(total, 3)
+})
+
+test("other data must already have the type", {
   expect_error(mpi.allreduce(1, 1))
-  expect_error(mpi.reduce(1L, 2))
   expect_error(mpi.reduce("a", 3))
 })
 

@@ -32,6 +32,16 @@ impl Error {
     }
 }
 
+/// What other ranks are told.
+impl std::fmt::Display for Error {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Condition { message, .. } => message,
+            Self::Jump => "R raised an error there, such as a lack of memory, or was interrupted",
+        })
+    }
+}
+
 impl From<rmpi_transport::Error> for Error {
     fn from(error: rmpi_transport::Error) -> Self {
         let class = match error.kind {

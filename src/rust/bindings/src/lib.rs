@@ -19,6 +19,7 @@ mod table;
 mod tasks;
 mod typed;
 mod unused_ranks;
+mod withdrawal;
 
 extendr_api::extendr_module! {
     mod Rmpi_rs;

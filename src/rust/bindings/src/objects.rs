@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use rmpi_mpi::{Buffer, Datatype, Owner, Pin};
+use rmpi_mpi::{Buffer, Bytes, Datatype, Owner, Pin};
 use rmpi_pool::Master;
-use rmpi_transport::{self as transport, Block, Comm, Incoming, Message};
+use rmpi_transport::collective::{self, Part};
+use rmpi_transport::{Block, Comm, Incoming, Message};
 
 use crate::codec::{self, Encoded};
 use crate::error::{Error, Result};
@@ -84,65 +85,64 @@ pub fn with_stream<T>(object: Sexp, visit: impl FnOnce(&[&[u8]]) -> Result<T>) -
     })
 }
 
-/// Takes part in a collective with `object`, or with the reason why there is none to give.
-pub fn contribute(
-    object: Sexp,
-    send: impl FnOnce(transport::Result<Message>) -> transport::Result<()>,
-) -> Result<()> {
-    match Outgoing::new(object) {
-        Ok(outgoing) => Ok(outgoing.with_message(|message| send(Ok(message)))?),
-        Err(error) => Err(refuse(error, |reason| send(Err(reason)))),
-    }
+pub fn send_to(part: &Part, object: Sexp, rank: i32) -> Result<()> {
+    Ok(Outgoing::new(object)?.with_message(|own| collective::send_to(part, own, rank))?)
 }
 
-/// As `contribute`, with an element of the list `pieces` for each other rank.
-pub fn contribute_each(
+pub fn send_broadcast(part: &Part, object: Sexp) -> Result<()> {
+    Ok(Outgoing::new(object)?.with_message(|own| collective::send_broadcast(part, own))?)
+}
+
+/// Calls `send` with an element of the list `pieces` for each other rank.
+pub fn with_messages(
     comm: &Comm,
-    pieces: Result<Sexp>,
-    tell: impl FnOnce(transport::Error) -> transport::Result<()>,
-    send: impl FnOnce(Vec<Message>) -> Result<()>,
+    pieces: Sexp,
+    send: impl FnOnce(&[Message]) -> Result<()>,
 ) -> Result<()> {
-    let encoded: Result<Vec<_>> = pieces.and_then(|pieces| {
-        let encode = |rank| Outgoing::new(pieces.element(rank as usize));
-        comm.other_ranks().map(encode).collect()
-    });
-    let encoded = encoded.map_err(|error| refuse(error, tell))?;
+    let encode = |rank| Outgoing::new(pieces.element(rank as usize));
+    let encoded = comm.other_ranks().map(encode).collect::<Result<Vec<_>>>()?;
     let blocks: Vec<_> = encoded.iter().map(Outgoing::blocks).collect();
     let pairs = encoded.iter().zip(&blocks);
-    send(pairs.map(|(piece, blocks)| piece.message(blocks)).collect())
+    send(&Vec::from_iter(
+        pairs.map(|(piece, blocks)| piece.message(blocks)),
+    ))
 }
 
-/// Tells the peers of `error`, and gives it back. An interrupt or a time limit is only ours.
-pub fn refuse(error: Error, tell: impl FnOnce(transport::Error) -> transport::Result<()>) -> Error {
-    let Error::Condition {
-        class: "argument" | "comm" | "worker",
-        message,
-    } = &error
-    else {
-        return error;
-    };
-    match tell(transport::Error::comm(message)) {
-        Err(failure) if failure.kind == transport::ErrorKind::Interrupted => Error::Jump,
-        _ => error,
+/// A message that has been read whole, so that no other rank depends on what becomes of it.
+pub struct Arrival {
+    skeleton: Bytes,
+    vectors: Vec<(usize, Rc<Held>)>,
+}
+
+impl Arrival {
+    /// Receives each block into a new vector.
+    #[inline]
+    pub fn read(mut incoming: Incoming) -> Result<Self> {
+        let (skeleton, mut vectors) = (Bytes::pinning(incoming.body()?), Vec::new());
+        while let Some(block) = incoming.header().block(vectors.len()) {
+            let kind = Kind(block.kind);
+            let unknown = || Error::comm("a block of an unknown kind arrived");
+            let width = kind.width().ok_or_else(unknown)?;
+            let vector = Rc::new(Sexp::allocate(kind, block.data / width)?.hold()?);
+            let pin: Pin = vector.clone();
+            // SAFETY: the vector is new, and the pin holds it.
+            incoming
+                .read_next(unsafe { Buffer::new(vector.get().memory()?, Datatype::Byte, &pin) })?;
+            vectors.push((block.at, vector));
+        }
+        Ok(Self { skeleton, vectors })
+    }
+
+    /// Builds the object around those vectors.
+    #[inline]
+    pub fn decode(self) -> Result<Sexp> {
+        let blocks = Vec::from_iter(self.vectors.iter().map(|(at, vector)| (*at, vector.get())));
+        codec::decode(&self.skeleton, &blocks)
     }
 }
 
-/// Receives each block into a new vector, and builds the object around them.
-pub fn receive(mut incoming: Incoming) -> Result<Sexp> {
-    incoming.body()?;
-    let mut vectors: Vec<(usize, Rc<Held>)> = Vec::new();
-    while let Some(block) = incoming.header().block(vectors.len()) {
-        let kind = Kind(block.kind);
-        let unknown = || Error::comm("a block of an unknown kind arrived");
-        let width = kind.width().ok_or_else(unknown)?;
-        let vector = Rc::new(Sexp::allocate(kind, block.data / width)?.hold()?);
-        let pin: Pin = vector.clone();
-        // SAFETY: the vector is new, and the pin holds it.
-        incoming.read_next(unsafe { Buffer::new(vector.get().memory()?, Datatype::Byte, &pin) })?;
-        vectors.push((block.at, vector));
-    }
-    let blocks = Vec::from_iter(vectors.iter().map(|(at, vector)| (*at, vector.get())));
-    codec::decode(incoming.body()?.contents(), &blocks)
+pub fn receive(incoming: Incoming) -> Result<Sexp> {
+    Arrival::read(incoming)?.decode()
 }
 
 /// Receives an object into its sender's place in the list `objects`.

@@ -1,29 +1,35 @@
-//! Evaluating an argument under a calling handler, at a fraction of `withCallingHandlers()`'s cost.
+//! Evaluating arguments under a calling handler, at a fraction of `withCallingHandlers()`'s cost.
 
-use std::ffi::{c_void, CStr};
+use std::ffi::c_void;
 
 use crate::boundary;
 use crate::error::Result;
 use crate::r::sys::*;
-use crate::r::{catch_jump, Sexp};
+use crate::r::{catch_jump, Kind, Sexp};
 
-/// Evaluates the variable `name` in `frame`. `on_error` sees an error before it goes on its way.
-pub fn force<F: Fn(Sexp) -> Result<Sexp>>(name: &CStr, frame: Sexp, on_error: F) -> Result<()> {
+/// Evaluates the variables that `names` names in `frame`. `on_error` sees an error before it goes on
+/// its way.
+#[inline]
+pub fn force<F: Fn(Sexp) -> Result<()>>(names: Sexp, frame: Sexp, on_error: F) -> Result<()> {
     extern "C" fn evaluate(data: *mut c_void) -> Sexp {
         // SAFETY: `data` is the pair below, which outlives this call.
         unsafe {
-            let (name, frame) = *data.cast::<(&CStr, Sexp)>();
-            Rf_eval(Rf_install(name.as_ptr()), frame)
+            let (names, frame) = *data.cast::<(Sexp, Sexp)>();
+            for index in 0..Rf_xlength(names) {
+                Rf_eval(Rf_installTrChar(STRING_ELT(names, index)), frame);
+            }
+            R_NilValue
         }
     }
-    extern "C" fn handle<F: Fn(Sexp) -> Result<Sexp>>(error: Sexp, data: *mut c_void) -> Sexp {
+    extern "C" fn handle<F: Fn(Sexp) -> Result<()>>(error: Sexp, data: *mut c_void) -> Sexp {
         // SAFETY: `data` is `on_error`, which outlives this call.
         boundary::enter(|| unsafe { (*data.cast::<F>())(error) })
     }
-    let mut variable = (name, frame);
-    let variable = (&raw mut variable).cast();
+    assert!(names.kind() == Kind::STRING);
+    let mut variables = (names, frame);
+    let variables = (&raw mut variables).cast();
     let on_error = (&raw const on_error).cast_mut().cast();
     // SAFETY: each function gets the data of the type that it expects.
-    catch_jump(|| unsafe { R_withCallingErrorHandler(evaluate, variable, handle::<F>, on_error) })
+    catch_jump(|| unsafe { R_withCallingErrorHandler(evaluate, variables, handle::<F>, on_error) })
         .map(drop)
 }

@@ -1,13 +1,11 @@
-//! One rank's part in an agreement: all ranks check that they make the same call, and combine a
-//! few bytes on the way. No MPI here; `collective/agree.rs` takes the steps.
+//! One rank's part in an agreement: all ranks hear that all have made the call, and combine a few
+//! bytes on the way. No MPI here; `collective/steps.rs` takes the steps.
 //!
 //! After a round, every rank has heard of every other. An agreement that goes before one of MPI's
 //! blocking calls is *confirmed* by further rounds, until there is one before which nobody has left.
 //! So no rank blocks in MPI for a rank that has given up.
 
 use rmpi_mpi::Bytes;
-
-use crate::Label;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Step {
@@ -55,84 +53,36 @@ pub fn steps(rank: i32, size: i32) -> Vec<Step> {
     first.into_iter().chain(middle).chain(last).collect()
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Collective {
-    Barrier,
-    Reduce,
-    Allgather,
-    Scan,
-    ReduceScatter,
-    NewCommunicator,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Call {
-    pub collective: Collective,
-    /// The length in bytes, or a digest of the counts.
-    pub shape: u64,
-    pub is_confirmed: bool,
-}
-
-/// The worst that any rank has to say.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
-    Agreed,
-    /// A rank left the last round, and has come back to it.
-    Resumed,
-    OtherShape,
-    OtherCollective,
-}
-
 pub struct Agreement {
-    pub call: Call,
-    /// The master's command within which it began.
-    pub command: u64,
-    pub total: Bytes,
-    pub verdict: Verdict,
+    /// The data so far, and then the call's first counts.
+    pub body: Bytes,
+    /// Whether a rank is known to have left the last round, and to have come back to it.
+    pub is_resumed: bool,
     /// Whether this rank has left the round under way, which it will say in the next.
     pub has_left: bool,
     pub steps_taken: usize,
+    is_confirmed: bool,
     is_first_round: bool,
 }
 
 impl Agreement {
-    pub fn new(call: Call, command: u64, total: Bytes) -> Self {
+    pub fn new(body: Bytes, is_confirmed: bool) -> Self {
         Self {
-            call,
-            command,
-            total,
-            verdict: Verdict::Agreed,
+            body,
+            is_resumed: false,
             has_left: false,
             steps_taken: 0,
+            is_confirmed,
             is_first_round: true,
         }
     }
 
-    pub fn label(&self) -> Label {
-        [
-            self.verdict as u64,
-            self.call.collective as u64,
-            self.call.shape,
-        ]
-    }
-
-    pub fn hear(&mut self, [verdict, collective, shape]: Label) {
-        use Verdict::*;
-        self.verdict = self.verdict.max(match verdict {
-            _ if collective != self.call.collective as u64 => OtherCollective,
-            0..=2 if shape != self.call.shape => OtherShape,
-            _ => [Agreed, Resumed, OtherShape, OtherCollective][verdict as usize],
-        });
-    }
-
     /// After the last step of a round: begins another if one is needed, as all ranks then do.
     pub fn begins_another_round(&mut self) -> bool {
-        let is_unconfirmed = self.call.is_confirmed && std::mem::take(&mut self.is_first_round);
-        let goes_on =
-            self.verdict == Verdict::Resumed || (self.verdict == Verdict::Agreed && is_unconfirmed);
+        let is_unconfirmed = self.is_confirmed && std::mem::take(&mut self.is_first_round);
+        let goes_on = self.is_resumed || is_unconfirmed;
         if goes_on {
-            let has_left = std::mem::take(&mut self.has_left);
-            self.verdict = [Verdict::Agreed, Verdict::Resumed][usize::from(has_left)];
+            self.is_resumed = std::mem::take(&mut self.has_left);
             self.steps_taken = 0;
         }
         goes_on
@@ -141,6 +91,11 @@ impl Agreement {
     /// Whether every rank has been here a moment ago, so that the wait is short unless one has left.
     pub fn is_confirming(&self) -> bool {
         !self.is_first_round
+    }
+
+    /// Whether no message has been sent or used.
+    pub fn is_untouched(&self) -> bool {
+        self.is_first_round && self.steps_taken == 0
     }
 }
 

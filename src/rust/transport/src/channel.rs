@@ -1,13 +1,10 @@
 //! A communicator's private duplicate, and the messages on it. They never match a user's receive.
 
-use std::rc::Rc;
-
-use rmpi_mpi::collective::{gather, Counts};
 use rmpi_mpi::{Buffer, Bytes, Datatype};
 
 use crate::comm::Private;
+use crate::opening::open;
 use crate::transfer::Route;
-use crate::wakeup::Wakeup;
 use crate::{Comm, Epoch, Header, Label, Message, Result, Sends, Tag, WaitKind};
 
 /// A relay passes on one segment while the next arrives.
@@ -40,8 +37,11 @@ impl<'a> Channel<'a> {
     }
 
     pub(crate) fn segments(self, piece: Buffer<'_>) -> impl Iterator<Item = Buffer<'_>> {
-        let bytes = SEGMENT_BYTES.min(self.comm.mpi().largest_count());
-        piece.cast(Datatype::Byte).chunks(bytes)
+        piece.cast(Datatype::Byte).chunks(self.segment_bytes())
+    }
+
+    pub(crate) fn segment_bytes(self) -> usize {
+        SEGMENT_BYTES.min(self.comm.mpi().largest_count())
     }
 
     /// Begins sending to each of `ranks`.
@@ -53,12 +53,27 @@ impl<'a> Channel<'a> {
         ranks: impl IntoIterator<Item = i32>,
         sends: &mut Sends<'m>,
     ) -> Result<()> {
-        let (header, route) = (message.header(label, epoch)?, self.route());
+        self.post_with((tag, &message.header(label, epoch)?), message, ranks, sends)
+    }
+
+    #[inline]
+    pub(crate) fn post_with<'m>(
+        self,
+        (tag, header): (Tag, &Bytes),
+        message: Message<'m>,
+        ranks: impl IntoIterator<Item = i32>,
+        sends: &mut Sends<'m>,
+    ) -> Result<()> {
+        let route = self.route();
         for rank in ranks {
-            sends.add(route.isend(&[header.buffer()], rank, tag.for_headers())?)?;
+            sends.add(
+                rank,
+                route.isend(&[header.buffer()], rank, tag.for_headers())?,
+            )?;
             for piece in message.pieces() {
                 for segment in self.segments(piece) {
-                    sends.add_borrowing(route.isend(&[segment], rank, tag.for_segments())?)?;
+                    sends
+                        .add_borrowing(rank, route.isend(&[segment], rank, tag.for_segments())?)?;
                 }
             }
         }
@@ -88,32 +103,4 @@ impl<'a> Channel<'a> {
     pub fn expect_more(self) {
         self.private.expects_more.set(true);
     }
-}
-
-#[cold]
-fn open(comm: &Comm, kind: WaitKind) -> Result<&Private> {
-    comm.require_intra()?;
-    // The calls below cannot be interrupted, and burn a core, so first wait until all are here.
-    comm.await_all(&comm.opening, kind)?;
-    let (duplicate, own) = (Rc::new(comm.dup()?), comm.process.poller.sleeper.address());
-    comm.note_connection(&duplicate);
-    let own = Bytes::from(own.map(u64::to_ne_bytes).concat());
-    let all = Bytes::zeros(own.len() * comm.size() as usize)?;
-    gather(
-        &duplicate,
-        own.buffer(),
-        all.buffer(),
-        &Counts::Equal(own.len()),
-        None,
-    )?;
-    let words: Vec<u64> = all.buffer().items().collect();
-    let wakeups = words
-        .as_chunks()
-        .0
-        .iter()
-        .map(|address| Wakeup::open(*address));
-    comm.is_all_r.set(true);
-    Ok(comm
-        .private
-        .get_or_init(|| Private::new(duplicate, wakeups.collect())))
 }

@@ -1,15 +1,16 @@
 //! The form of a private message: a header, then each large piece straight from and into its memory.
 //!
 //! A header is one MPI message of 64-bit words: the label, the sender's command and void mark, the
-//! length of the body, the number of blocks, then (position, kind, length) for each block. A small
-//! body follows in the same message. A large body and the blocks follow in segments.
+//! length of the body, the number of blocks, a collective's stamp, then (position, kind, length)
+//! for each block. A small body follows in the same message. A large body and the blocks follow
+//! in segments.
 
 use rmpi_mpi::{Buffer, Bytes};
 
 use crate::{Epoch, Result};
 
 const LARGEST_INLINE_BODY: usize = 16 << 10;
-const FIXED_WORDS: usize = 7;
+const FIXED_WORDS: usize = 9;
 
 /// Messages of one tag keep their order, and never match those of another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +36,29 @@ impl Tag {
 
 /// What kind of message it is, in words that each tag defines.
 pub type Label = [u64; 3];
+
+/// Which collective call a message belongs to, as `Numbering` explains.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub number: u64,
+    pub index: u32,
+    pub mark: u32,
+}
+
+impl Stamp {
+    /// Puts it into the bytes of a header.
+    #[inline]
+    pub fn write_into(self, header: &Bytes) {
+        let words = [
+            self.number,
+            u64::from(self.index) << 32 | u64::from(self.mark),
+        ];
+        let place = header
+            .buffer()
+            .slice(8 * (FIXED_WORDS - 2)..8 * FIXED_WORDS);
+        place.fill(words.into_iter());
+    }
+}
 
 /// A large piece that belongs at position `at` of the body. `kind` is the host's to define.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -85,6 +109,8 @@ impl<'a> Message<'a> {
             void_through,
             body.len() as u64,
             blocks as u64,
+            0,
+            0,
         ];
         let (table, end) = (8 * FIXED_WORDS, 8 * (FIXED_WORDS + 3 * blocks));
         let header = Bytes::scratch(end + inline.len())?;
@@ -122,6 +148,7 @@ impl Header {
         )
     }
 
+    #[inline]
     pub fn label(&self) -> Label {
         [0, 1, 2].map(|index| self.word(index))
     }
@@ -138,6 +165,16 @@ impl Header {
         self.word(5) as usize
     }
 
+    #[inline]
+    pub(crate) fn stamp(&self) -> Stamp {
+        let (number, rest) = (self.word(7), self.word(8));
+        Stamp {
+            number,
+            index: (rest >> 32) as u32,
+            mark: rest as u32,
+        }
+    }
+
     /// With its length in bytes.
     pub fn block(&self, index: usize) -> Option<Block<usize>> {
         let word = |field| self.word(FIXED_WORDS + 3 * index + field);
@@ -146,6 +183,10 @@ impl Header {
             kind: word(1) as u32,
             data: word(2) as usize,
         })
+    }
+
+    pub(crate) fn has_segments(&self) -> bool {
+        self.inline_body().is_none() || self.block(0).is_some()
     }
 
     #[inline]

@@ -3,7 +3,18 @@
 use rmpi_mpi::{Buffer, Bytes, Request};
 
 use crate::transfer::room_for;
-use crate::{Channel, Error, Header, Peer, Result, Sends, Wait};
+use crate::{Channel, Error, Header, Result, Sends};
+
+/// The ranks to which a broadcast goes on.
+pub(crate) struct Relay<'a> {
+    pub ranks: Vec<i32>,
+    pub sender: &'a dyn Deliver,
+}
+
+pub(crate) trait Deliver {
+    /// Waits until each has been taken, or its rank has left the call.
+    fn deliver(&self, sends: Sends) -> Result<()>;
+}
 
 /// Read the body and then each block; what is left unread is thrown away.
 pub struct Incoming<'a> {
@@ -11,7 +22,9 @@ pub struct Incoming<'a> {
     header: Header,
     /// The body counts as the first piece.
     pieces_read: usize,
-    relays: Vec<i32>,
+    relay: Option<Relay<'a>>,
+    /// The segments that the relay's ranks still expect.
+    segments_owed: usize,
     large_body: Option<Bytes>,
 }
 
@@ -23,7 +36,8 @@ impl<'a> Incoming<'a> {
             channel,
             header,
             pieces_read,
-            relays: Vec::new(),
+            relay: None,
+            segments_owed: 0,
             large_body: None,
         }
     }
@@ -36,30 +50,19 @@ impl<'a> Incoming<'a> {
         self.header.source
     }
 
-    /// Passes the header on to `ranks` now, and each piece as it is read.
-    pub(crate) fn relay_to(&mut self, ranks: Vec<i32>) -> Result<()> {
-        self.relays = ranks;
-        let mut sends = Sends::default();
-        self.relay(
-            self.header.bytes.buffer(),
-            self.header.tag.for_headers(),
-            &mut sends,
-        )?;
-        sends.finish(self.wait_for_relays())
+    /// Passes the header on now, and each piece as it is read.
+    pub(crate) fn relay(&mut self, relay: Relay<'a>) -> Result<()> {
+        let (sender, mut sends) = (relay.sender, Sends::default());
+        (self.relay, self.segments_owed) = (Some(relay), self.unread_segments().count());
+        let (header, tag) = (self.header.bytes.buffer(), self.header.tag.for_headers());
+        self.pass_on(header, tag, &mut sends)?;
+        sender.deliver(sends)
     }
 
-    fn relay<'m>(&self, data: Buffer<'m>, tag: i32, sends: &mut Sends<'m>) -> Result<()> {
+    fn pass_on<'m>(&self, data: Buffer<'m>, tag: i32, sends: &mut Sends<'m>) -> Result<()> {
         let route = self.channel.route();
-        let mut ranks = self.relays.iter();
-        ranks.try_for_each(|&rank| sends.add_borrowing(route.isend(&[data], rank, tag)?))
-    }
-
-    fn wait_for_relays(&self) -> Wait<'a> {
-        Wait::new(
-            "a broadcast to be received by",
-            self.channel.comm,
-            Peer::Any,
-        )
+        let mut ranks = self.relay.iter().flat_map(|relay| &relay.ranks);
+        ranks.try_for_each(|&rank| sends.add_borrowing(rank, route.isend(&[data], rank, tag)?))
     }
 
     #[inline]
@@ -78,63 +81,83 @@ impl<'a> Incoming<'a> {
         Ok(String::from_utf8_lossy(self.body()?.contents()).into())
     }
 
-    /// Fills the start of `into`, which `argument` names, and gives the bytes filled. A body that
-    /// does not fit is dropped.
+    /// Fills the start of `into`, which `argument` names, and gives the bytes filled.
     pub fn body_into(&mut self, into: Buffer, argument: &str) -> Result<usize> {
-        let bytes = self.header.body_bytes();
-        match (
-            room_for(into, bytes, argument, self.source()),
-            self.header.inline_body(),
-        ) {
-            (Ok(room), Some(body)) => room.copy_from(body.contents()),
-            (Ok(room), None) => self.read_next(room)?,
-            // Ranks further down the tree still need it.
-            (Err(error), _) => return self.body().and(Err(error)),
+        let room = room_for(into, self.header.body_bytes(), argument, self.source())?;
+        match self.header.inline_body() {
+            Some(body) => room.copy_from(body.contents()),
+            None => self.read_next(room)?,
         }
-        Ok(bytes)
+        Ok(room.bytes())
     }
 
     #[inline]
-    fn next_piece_bytes(&self) -> Option<usize> {
-        match self.pieces_read.checked_sub(1) {
+    fn piece_bytes(&self, piece: usize) -> Option<usize> {
+        match piece.checked_sub(1) {
             None => Some(self.header.body_bytes()),
             Some(block) => Some(self.header.block(block)?.data),
         }
     }
 
-    fn begin_next<'m>(&mut self, into: Buffer<'m>) -> Result<Vec<Request<'m>>> {
-        assert_eq!(Some(into.bytes()), self.next_piece_bytes());
-        self.pieces_read += 1;
-        let (route, from) = (
-            self.channel.route(),
-            (self.source(), self.header.tag.for_segments()),
-        );
-        self.channel
-            .segments(into)
-            .map(|segment| route.irecv(segment, from, true))
-            .collect()
+    /// The length of each.
+    fn unread_segments(&self) -> impl Iterator<Item = usize> + '_ {
+        let most = self.channel.segment_bytes();
+        let pieces = (self.pieces_read..).map_while(|piece| self.piece_bytes(piece));
+        pieces.flat_map(move |bytes| (0..bytes).step_by(most).map(move |at| most.min(bytes - at)))
+    }
+
+    fn begin_segment<'m>(&self, into: Buffer<'m>) -> Result<Request<'m>> {
+        let from = (self.source(), self.header.tag.for_segments());
+        self.channel.route().irecv(into, from, true)
     }
 
     /// Reads the next piece. `into` must be exactly as long.
     pub fn read_next(&mut self, into: Buffer) -> Result<()> {
-        let (arrivals, mut relayed) = (self.begin_next(into)?, Sends::default());
-        self.channel.comm.wake(self.source());
-        for (arrival, segment) in arrivals.into_iter().zip(self.channel.segments(into)) {
-            self.channel
+        assert_eq!(Some(into.bytes()), self.piece_bytes(self.pieces_read));
+        self.pieces_read += 1;
+        let (channel, source, mut relayed) = (self.channel, self.source(), Sends::default());
+        let arrivals = channel.segments(into).map(|one| self.begin_segment(one));
+        let arrivals = arrivals.collect::<Result<Vec<_>>>()?;
+        channel.comm.wake(source);
+        for (arrival, segment) in arrivals.into_iter().zip(channel.segments(into)) {
+            let status = channel
                 .route()
-                .finish_reading(arrival, self.source())?;
-            self.relay(segment, self.header.tag.for_segments(), &mut relayed)?;
+                .finish_reading(arrival, source, segment.bytes())?;
+            if status.bytes < segment.bytes() {
+                return Err(Error::comm(format!(
+                    "the broadcast failed on rank {source}, through which it comes to this rank"
+                )));
+            }
+            self.pass_on(segment, self.header.tag.for_segments(), &mut relayed)?;
+            self.segments_owed = self.segments_owed.saturating_sub(1);
         }
-        relayed.finish(self.wait_for_relays())
+        match &self.relay {
+            Some(relay) => relay.sender.deliver(relayed),
+            None => Ok(()),
+        }
+    }
+
+    /// Each segment must be received and passed on, or it would be taken for one of the next
+    /// message. This needs the memory of only one, and an empty one tells a rank of the failure.
+    #[cold]
+    fn skip_the_rest(&self) -> Result<()> {
+        let (nothing, tag) = (Bytes::default(), self.header.tag.for_segments());
+        for _ in 0..self.segments_owed {
+            self.pass_on(nothing.buffer(), tag, &mut Sends::default())?;
+        }
+        let sink = Bytes::scratch(self.unread_segments().max().unwrap_or(0))?;
+        for bytes in self.unread_segments() {
+            self.begin_segment(sink.buffer().slice(0..bytes))?;
+        }
+        Ok(())
     }
 }
 
 impl Drop for Incoming<'_> {
-    /// Unread pieces would be taken for those of the next message.
     #[inline]
     fn drop(&mut self) {
-        while let Some(Ok(sink)) = self.next_piece_bytes().map(Bytes::scratch) {
-            drop(self.begin_next(sink.buffer()));
+        if self.segments_owed > 0 || self.piece_bytes(self.pieces_read).is_some() {
+            let _ = self.skip_the_rest();
         }
     }
 }

@@ -7,6 +7,8 @@
 #![deny(unsafe_code)]
 
 mod agreement;
+mod call;
+mod calls;
 mod channel;
 pub mod collective;
 mod comm;
@@ -16,6 +18,8 @@ mod epoch;
 mod error;
 mod header;
 mod incoming;
+mod numbering;
+mod opening;
 pub mod point_to_point;
 mod polling;
 mod process;
@@ -28,6 +32,7 @@ mod transport;
 #[allow(unsafe_code)]
 mod wakeup;
 
+pub use call::{Call, Collective, OPERATIONS};
 pub use channel::Channel;
 pub use comm::{list_ranks, Comm, Monitor, Origin, Peer, Wait, WaitKind};
 pub use epoch::Epoch;

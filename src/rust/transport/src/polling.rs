@@ -25,7 +25,8 @@ pub type Poll<'a> = &'a mut dyn FnMut() -> Result<bool>;
 
 #[derive(Clone, Copy)]
 pub struct Pace<'a> {
-    pub is_matched: bool,
+    /// For a message that has matched: when it should long have arrived, however busy MPI looks.
+    pub overdue: Option<Duration>,
     /// Whether whatever ends the wait also ends a nap.
     pub will_be_woken: bool,
     pub is_moving_data: &'a dyn Fn() -> bool,
@@ -74,16 +75,13 @@ impl Poller {
         is_done: Poll,
         mut may_go_on: impl FnMut(Duration) -> Result<()>,
     ) -> Result<()> {
-        let spin = if pace.is_matched {
-            SPIN_WHEN_MATCHED
-        } else {
-            SPIN
-        };
         let began = Instant::now();
         let (mut last_activity, mut last_check) = (began, began);
         loop {
             let before = Instant::now();
             let quiet = before - last_activity;
+            let is_matched = pace.overdue.is_some_and(|overdue| before - began < overdue);
+            let spin = if is_matched { SPIN_WHEN_MATCHED } else { SPIN };
             let listener = (quiet >= spin).then(|| self.sleeper.listen());
             // Some libraries need one call to fetch a message and another to report it.
             if poll_times(3, is_done)? {
@@ -98,7 +96,7 @@ impl Poller {
             } else {
                 self.yield_core();
             }
-            if before - last_check >= CHECK_INTERVAL && (!pace.is_matched || quiet >= spin) {
+            if before - last_check >= CHECK_INTERVAL && (!is_matched || quiet >= spin) {
                 last_check = before;
                 may_go_on(before - began)?;
             }

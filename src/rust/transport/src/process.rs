@@ -1,10 +1,11 @@
 //! What all the communicators of this process share.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::{Rc, Weak};
 use std::time::Duration;
 
+use rmpi_mpi::point_to_point::improbe;
 use rmpi_mpi::{Communicator, Group, Mpi};
 
 use crate::ended::Witnesses;
@@ -37,6 +38,22 @@ impl Default for Host {
     }
 }
 
+/// So that a wait costs the same, however many communicators there are.
+const ATTENDED_AT_ONCE: usize = 8;
+const CHANNELS_RETIRED: usize = 8;
+
+/// What other ranks may need of this process while it waits for something else.
+pub(crate) trait Background {
+    fn attend(&self) -> Result<()>;
+}
+
+/// Throws away the messages that have arrived. They would reach the next communicator that reuses
+/// this one's context.
+pub(crate) fn drain(communicator: &Communicator) {
+    let constants = communicator.mpi().constants();
+    while let Ok(Some(_)) = improbe(communicator, constants.any_source, constants.any_tag) {}
+}
+
 #[derive(Default)]
 pub struct Process {
     pub mpi: Mpi,
@@ -54,6 +71,8 @@ pub struct Process {
     /// shakes hands over each that is left, and waits for ever if the other side has freed it. So
     /// both sides free them all first.
     pub(crate) connections: RefCell<Vec<Rc<Communicator>>>,
+    pub(crate) background: RefCell<VecDeque<Weak<dyn Background>>>,
+    retired: RefCell<VecDeque<Rc<Communicator>>>,
     /// The first death seen. After one, MPI cannot end in order.
     death: RefCell<Option<Error>>,
 }
@@ -64,6 +83,33 @@ impl Process {
         let world = Group::of_peers(intercomm)?;
         self.other_worlds.borrow_mut().insert(spawn, world);
         Ok(())
+    }
+
+    pub(crate) fn attend_in_turn(&self) -> Result<()> {
+        self.attend_to(ATTENDED_AT_ONCE)
+    }
+
+    pub(crate) fn attend_to(&self, most: usize) -> Result<()> {
+        let count = self.background.borrow().len().min(most);
+        for _ in (0..count).take_while(|_| self.mpi.is_running()) {
+            let next = self.background.borrow_mut().pop_front();
+            if let Some(one) = next.and_then(|one| one.upgrade()) {
+                self.background.borrow_mut().push_back(Rc::downgrade(&one));
+                one.attend()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Frees a channel only after a few more, since a question may have crossed its last message.
+    pub(crate) fn retire(&self, channel: Rc<Communicator>) {
+        let mut retired = self.retired.borrow_mut();
+        retired.push_back(channel);
+        let excess = retired.len().saturating_sub(CHANNELS_RETIRED);
+        for oldest in retired.drain(..excess).filter(|one| !one.is_freed()) {
+            drain(&oldest);
+            oldest.free();
+        }
     }
 
     pub(crate) fn note_death(&self, text: String) -> Error {

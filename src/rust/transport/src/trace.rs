@@ -109,6 +109,15 @@ impl Trace {
         self.span(Kind::Collective, -1, bytes, body)
     }
 
+    /// For messages that only keep the ranks in step.
+    #[inline]
+    pub(crate) fn unrecorded<T>(&self, body: impl FnOnce() -> T) -> T {
+        let was_on = self.is_on.replace(false);
+        let value = body();
+        self.is_on.set(was_on);
+        value
+    }
+
     #[inline]
     fn span<T>(&self, kind: Kind, peer: i32, bytes: usize, body: impl FnOnce() -> T) -> T {
         let event = self.is_on().then(|| {

@@ -5,7 +5,7 @@ use rmpi_mpi::point_to_point::{self as mpi, Matched};
 use rmpi_mpi::{ulfm, Buffer, Bytes, Communicator, Datatype, Request, Status, LARGE_BYTES};
 
 use crate::trace::Kind;
-use crate::{Comm, Error, Peer, Result, Wait, WaitKind};
+use crate::{Comm, Error, Peer, Result, Wait};
 
 /// Once a message this small has matched, its data is here, so reading it cannot block.
 const ARRIVES_WHOLE: usize = 256;
@@ -77,16 +77,16 @@ impl Route<'_> {
         if into.bytes() >= LARGE_BYTES {
             comm.wake(source);
         }
-        self.finish_reading(message.imrecv(into)?, source)
+        self.finish_reading(message.imrecv(into)?, source, into.bytes())
+            .map(drop)
     }
 
-    pub fn finish_reading(self, mut request: Request, source: i32) -> Result<()> {
+    pub fn finish_reading(self, mut request: Request, source: i32, bytes: usize) -> Result<Status> {
         let wait = Wait::new("the rest of a message from", self.comm, Peer::Rank(source));
-        wait.of_kind(WaitKind::Matched)
-            .until(|| Ok(request.test()?))?;
+        let status = wait.for_the_rest_of(bytes).until(|| Ok(request.test()?))?;
         // Its sender may be waiting for this.
         self.comm.wake(source);
-        Ok(())
+        Ok(status)
     }
 
     #[inline]
@@ -125,7 +125,8 @@ pub(crate) fn room_for<'a>(
 /// Sends under way. Those that are unfinished when it is dropped go on unseen.
 #[derive(Default)]
 pub struct Sends<'a> {
-    pending: Vec<Request<'a>>,
+    /// With their ranks.
+    pending: Vec<(i32, Request<'a>)>,
     may_fail: bool,
 }
 
@@ -141,23 +142,34 @@ impl<'a> Sends<'a> {
     }
 
     #[inline]
-    pub(crate) fn add(&mut self, mut request: Request) -> Result<()> {
+    pub(crate) fn add(&mut self, rank: i32, mut request: Request) -> Result<()> {
         if is_pending(&mut request, self.may_fail)? {
-            self.pending.push(request.pinned());
+            self.pending.push((rank, request.pinned()));
         }
         Ok(())
     }
 
     /// As `add`, but the memory is pinned only if the send is given up.
-    pub(crate) fn add_borrowing(&mut self, mut request: Request<'a>) -> Result<()> {
+    pub(crate) fn add_borrowing(&mut self, rank: i32, mut request: Request<'a>) -> Result<()> {
         if is_pending(&mut request, self.may_fail)? {
-            self.pending.push(request);
+            self.pending.push((rank, request));
         }
         Ok(())
     }
 
+    /// Stops waiting for the sends to those ranks that `has_left`.
+    pub(crate) fn abandon(&mut self, has_left: impl Fn(i32) -> bool) {
+        self.pending.retain(|(rank, _)| !has_left(*rank));
+    }
+
+    /// A rank that has yet to take its message.
+    pub(crate) fn awaited(&self) -> Option<i32> {
+        self.pending.last().map(|(rank, _)| *rank)
+    }
+
+    #[inline]
     pub fn are_finished(&mut self) -> Result<bool> {
-        while let Some(request) = self.pending.last_mut() {
+        while let Some((_, request)) = self.pending.last_mut() {
             if is_pending(request, self.may_fail)? {
                 return Ok(false);
             }

@@ -40,6 +40,17 @@ pub struct Transport {
     own_ending: RefCell<Option<Ending>>,
 }
 
+/// The world is taken to be all R unless the user says otherwise. That is sure only if the user
+/// says so, or if the launcher is known to have started one program.
+fn note_programs(world: &Comm) {
+    let is = |name, value| std::env::var_os(name).is_some_and(|given| given == value);
+    let is_all_r = !is("RMPI_MIXED_WORLD", "1");
+    let is_one_program = is("RMPI_JOB", "spmd") || is("OMPI_NUM_APP_CTX", "1");
+    world.is_all_r.set(is_all_r);
+    let is_sure = is_all_r && (is_one_program || is("RMPI_MIXED_WORLD", "0"));
+    world.is_surely_all_r.set(is_sure);
+}
+
 impl Transport {
     pub fn new(host: Host, monitor: &'static dyn Monitor) -> &'static Self {
         let process = Process::default();
@@ -65,6 +76,9 @@ impl Transport {
         comm.private
             .get_or_init(|| Private::new(communicator, Vec::new()));
         comm.is_all_r.set(true);
+        comm.is_surely_all_r.set(true);
+        // It may be revoked, and its ranks wait nowhere else.
+        comm.calls.borrow_mut().is_attended = true;
         Box::leak(Box::new(comm))
     }
 
@@ -79,8 +93,7 @@ impl Transport {
             at_exit(|status| self.end(status));
             let world = started.and_then(|()| Ok(Communicator::world(mpi)?));
             let world = world.map(|world| self.comm(world, Origin::World));
-            let is_mixed = std::env::var_os("RMPI_MIXED_WORLD").is_some_and(|value| value == "1");
-            world.iter().for_each(|world| world.is_all_r.set(!is_mixed));
+            world.iter().for_each(|world| note_programs(world));
             self.world.get_or_init(|| world);
         }
         mpi.require_running()?;
@@ -182,6 +195,7 @@ impl Transport {
                 return Ok(());
             }
             self.monitor.close()?;
+            process.attend_to(usize::MAX)?;
             if !process.survives_deaths.get() {
                 process.require_no_deaths()?;
             }

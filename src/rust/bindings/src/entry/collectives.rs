@@ -1,28 +1,17 @@
 //! Collectives on typed buffers.
 
+use std::rc::Rc;
+
 use rmpi_mpi::{collective::Counts, Operation};
-use rmpi_transport::{collective, Comm};
+use rmpi_transport::{collective, Comm, OPERATIONS};
 
 use crate::arguments::{self, int, refusal};
 use crate::error::{Error, Result};
 use crate::r::{Kind, Sexp};
 use crate::slots;
 use crate::typed::{Target, Type, Vector};
+use crate::withdrawal::Family::Vectors;
 
-const OPERATIONS: [(&str, Operation); 12] = [
-    ("sum", Operation::Sum),
-    ("prod", Operation::Prod),
-    ("max", Operation::Max),
-    ("min", Operation::Min),
-    ("maxloc", Operation::MaxLoc),
-    ("minloc", Operation::MinLoc),
-    ("land", Operation::LAnd),
-    ("lor", Operation::LOr),
-    ("lxor", Operation::LXor),
-    ("band", Operation::BAnd),
-    ("bor", Operation::BOr),
-    ("bxor", Operation::BXor),
-];
 /// The length of the default `op` in Rmpi's signatures.
 const DEFAULT_CHOICES: usize = 6;
 
@@ -53,42 +42,30 @@ pub(super) fn operands(x: Sexp, data_type: Sexp, op: Sexp) -> Result<(Vector, Op
         (1 | 2, _) if is_logical => Err(refusal("x", "a logical or integer vector", x)),
         (1 | 2, _) if is_bitwise => Err(refusal("x", "an integer vector", x)),
         (1, _) => Vector::exact(x, Type::INTEGER, "x"),
+        (2, Kind::INTEGER) => Vector::coerced(x, Type::DOUBLE, "x"),
         (2, _) => Vector::exact(x, Type::DOUBLE, "x"),
         _ => Err(refusal("type", "1 (integer) or 2 (double)", data_type)),
     };
     Ok((data?, operation))
 }
 
-/// A new vector for the result of reducing `count` elements like those of `x`.
+/// A new vector for the result of reducing `count` elements like those of `data`.
 #[inline]
-pub(super) fn room_for_result(x: Sexp, count: usize, operation: Operation) -> Result<Vector> {
+fn room_for_result(data: &Vector, count: usize, operation: Operation) -> Result<Vector> {
+    let x = data.value();
     let result = Sexp::allocate(x.kind(), count * (1 + usize::from(operation.is_ranked())))?;
     let data_type = [Type::INTEGER, Type::DOUBLE][usize::from(x.kind() == Kind::DOUBLE)];
     Vector::held(result.hold()?, data_type)
 }
 
 /// `counts` is `NULL` for equal shares, or a list that holds the user's counts.
-pub(super) fn shares(
-    comm: &Comm,
-    equal: usize,
-    (counts, name): (Sexp, &str),
-    matter: bool,
-) -> Result<Counts> {
+fn shares(comm: &Comm, equal: usize, (counts, name): (Sexp, &str), matter: bool) -> Result<Counts> {
     let read = || arguments::counts(counts.element(0), name, comm.peer_count());
     Ok(match (counts.is_null(), matter) {
         (true, _) => Counts::Equal(equal),
         (false, true) => Counts::Varying(read()?),
         (false, false) => Counts::Varying(Vec::new()),
     })
-}
-
-/// A root with bad arguments still takes part, so their error goes along in place of the counts.
-fn deferred(counts: Result<Counts>) -> Result<rmpi_transport::Result<Counts>> {
-    match counts {
-        Ok(counts) => Ok(Ok(counts)),
-        Err(Error::Condition { message, .. }) => Ok(Err(rmpi_transport::Error::argument(message))),
-        Err(Error::Jump) => Err(Error::Jump),
-    }
 }
 
 /// Rmpi coerces `x` in some calls, and in others takes it only if it has the type.
@@ -100,20 +77,29 @@ fn data_to_send(x: Sexp, data_type: Type, is_coerced: bool) -> Result<Vector> {
 }
 
 entry_points!(
-    fn rs_barrier(comm: Sexp) -> Result<i32> {
-        collective::barrier(&*slots::comm(comm)?)?;
+    /// Evaluates the arguments with these `names` in the `frame` of a call on `comm`.
+    fn rs_before_vectors(frame: Sexp, names: Sexp, comm: Sexp) -> Result<()> {
+        Vectors.evaluate(frame, names, comm)
+    }
+
+    fn rs_barrier(comm: Rc<Comm>) -> Result<i32> {
+        collective::barrier(&comm)?;
         Ok(1)
     }
 
     /// `x` has the type, and no attributes.
-    fn rs_bcast(x: Sexp, data_type: Sexp, rank: Sexp, comm: Sexp) -> Result<Sexp> {
-        let (comm, data_type) = (slots::comm(comm)?, Type::new(data_type, "type")?);
-        let root = slots::rank(&comm, rank, "rank")?;
-        if comm.is_root(root) && data_type != Type::STRING {
-            collective::broadcast(&comm, Vector::exact(x, data_type, "x")?.buffer(), root)?;
-            return Ok(x);
-        }
-        let target = Target::new(x, data_type, "x")?;
+    fn rs_bcast(x: Sexp, data_type: Sexp, rank: Sexp, comm: Rc<Comm>) -> Result<Sexp> {
+        let (root, target) = Vectors.prepare(&comm, || {
+            let (data_type, root) = (
+                Type::new(data_type, "type")?,
+                slots::rank(&comm, rank, "rank")?,
+            );
+            Ok(match comm.is_root(root) && data_type != Type::STRING {
+                // The root's is only read.
+                true => (root, Target::Vector(Vector::exact(x, data_type, "x")?)),
+                false => (root, Target::new(x, data_type, "x")?),
+            })
+        })?;
         let bytes = collective::broadcast(&comm, target.buffer(), root)?;
         target.filled(bytes)
     }
@@ -124,23 +110,29 @@ entry_points!(
         rdata: Sexp,
         rcounts: Sexp,
         root: Sexp,
-        comm: Sexp,
+        comm: Rc<Comm>,
     ) -> Result<Sexp> {
-        let (comm, data_type) = (slots::comm(comm)?, Type::new(data_type, "type")?);
-        let root = slots::rank(&comm, root, "root")?;
-        let (data, mut target) = (data_to_send(x, data_type, rcounts.is_null())?, None);
-        let (data, is_root, unused) =
-            (data.buffer(), comm.is_root(root), Vector::unused(data_type));
-        let mut prepare = || {
-            target = is_root
-                .then(|| Target::new(rdata, data_type, "rdata"))
-                .transpose()?;
-            shares(&comm, data.count(), (rcounts, "rcounts"), is_root)
-        };
-        let counts = deferred(prepare())?;
-        let into = target.as_ref().map_or(unused.buffer(), Target::buffer);
-        let bytes = collective::gather(&comm, data, into, counts, root)?;
-        target.map_or(Ok(rdata), |target| target.filled(bytes))
+        let (root, data, target, counts) = Vectors.prepare(&comm, || {
+            let (data_type, root) = (
+                Type::new(data_type, "type")?,
+                slots::rank(&comm, root, "root")?,
+            );
+            let (data, is_root) = (
+                data_to_send(x, data_type, rcounts.is_null())?,
+                comm.is_root(root),
+            );
+            let target = match is_root {
+                true => Target::new(rdata, data_type, "rdata")?,
+                false => Target::Vector(Vector::unused(data_type)),
+            };
+            let counts = shares(&comm, data.buffer().count(), (rcounts, "rcounts"), is_root)?;
+            Ok((root, data, target, counts))
+        })?;
+        let bytes = collective::gather(&comm, data.buffer(), target.buffer(), &counts, root)?;
+        match comm.is_root(root) {
+            true => target.filled(bytes),
+            false => Ok(rdata),
+        }
     }
 
     fn rs_scatter(
@@ -149,20 +141,27 @@ entry_points!(
         data_type: Sexp,
         rdata: Sexp,
         root: Sexp,
-        comm: Sexp,
+        comm: Rc<Comm>,
     ) -> Result<Sexp> {
-        let (comm, data_type) = (slots::comm(comm)?, Type::new(data_type, "type")?);
-        let root = slots::rank(&comm, root, "root")?;
-        let (target, is_root) = (Target::new(rdata, data_type, "rdata")?, comm.is_root(root));
-        let (into, mut data) = (target.buffer(), Vector::unused(data_type));
-        let mut prepare = || {
-            if is_root {
-                data = Vector::coerced(x, data_type, "x")?;
-            }
-            shares(&comm, into.count(), (scounts, "scounts"), is_root)
-        };
-        let counts = deferred(prepare())?;
-        let bytes = collective::scatter(&comm, data.buffer(), counts, into, root)?;
+        let (root, data, target, counts) = Vectors.prepare(&comm, || {
+            let (data_type, root) = (
+                Type::new(data_type, "type")?,
+                slots::rank(&comm, root, "root")?,
+            );
+            let (target, is_root) = (Target::new(rdata, data_type, "rdata")?, comm.is_root(root));
+            let data = match is_root {
+                true => Vector::coerced(x, data_type, "x")?,
+                false => Vector::unused(data_type),
+            };
+            let counts = shares(
+                &comm,
+                target.buffer().count(),
+                (scounts, "scounts"),
+                is_root,
+            )?;
+            Ok((root, data, target, counts))
+        })?;
+        let bytes = collective::scatter(&comm, data.buffer(), &counts, target.buffer(), root)?;
         target.filled(bytes)
     }
 
@@ -171,31 +170,76 @@ entry_points!(
         data_type: Sexp,
         rdata: Sexp,
         rcounts: Sexp,
-        comm: Sexp,
+        comm: Rc<Comm>,
     ) -> Result<Sexp> {
-        let (comm, data_type) = (slots::comm(comm)?, Type::new(data_type, "type")?);
-        let data = data_to_send(x, data_type, !rcounts.is_null())?;
-        let target = Target::new(rdata, data_type, "rdata")?;
-        let shares = shares(&comm, data.buffer().count(), (rcounts, "rcounts"), true)?;
-        let bytes = collective::allgather(&comm, data.buffer(), target.buffer(), &shares)?;
+        let (data, target, counts) = Vectors.prepare(&comm, || {
+            let data_type = Type::new(data_type, "type")?;
+            let data = data_to_send(x, data_type, !rcounts.is_null())?;
+            let target = Target::new(rdata, data_type, "rdata")?;
+            let counts = shares(&comm, data.buffer().count(), (rcounts, "rcounts"), true)?;
+            Ok((data, target, counts))
+        })?;
+        let bytes = collective::allgather(&comm, data.buffer(), target.buffer(), &counts)?;
+        target.filled(bytes)
+    }
+
+    /// The counts are both `NULL` for equal shares, or lists that hold the user's counts.
+    fn rs_alltoall(
+        x: Sexp,
+        scounts: Sexp,
+        data_type: Sexp,
+        rdata: Sexp,
+        rcounts: Sexp,
+        comm: Rc<Comm>,
+    ) -> Result<Sexp> {
+        let (data, sent, target, received) = Vectors.prepare(&comm, || {
+            let data_type = Type::new(data_type, "type")?;
+            let data = Vector::coerced(x, data_type, "x")?;
+            let target = Target::new(rdata, data_type, "rdata")?;
+            let (count, ranks) = (data.buffer().count(), comm.peer_count() as usize);
+            if scounts.is_null() && count % ranks != 0 {
+                return Err(Error::argument(format!(
+                    "`x` has {count} elements, which {ranks} ranks cannot share equally"
+                )));
+            }
+            let sent = shares(&comm, count / ranks, (scounts, "scounts"), true)?;
+            let received = shares(&comm, count / ranks, (rcounts, "rcounts"), true)?;
+            Ok((data, sent, target, received))
+        })?;
+        let bytes =
+            collective::alltoall(&comm, (data.buffer(), &sent), (target.buffer(), &received))?;
         target.filled(bytes)
     }
 
     /// `dest` is `NULL` to give every rank the result, or a list that holds the user's rank.
-    fn rs_reduce(x: Sexp, data_type: Sexp, op: Sexp, dest: Sexp, comm: Sexp) -> Result<Sexp> {
-        let (comm, (data, operation)) = (slots::comm(comm)?, operands(x, data_type, op)?);
-        let root = (!dest.is_null())
-            .then(|| slots::rank(&comm, dest.element(0), "dest"))
-            .transpose()?;
-        let result = room_for_result(x, x.len(), operation)?;
+    fn rs_reduce(x: Sexp, data_type: Sexp, op: Sexp, dest: Sexp, comm: Rc<Comm>) -> Result<Sexp> {
+        let (result, data, operation, root) = Vectors.prepare(&comm, || {
+            let (data, operation) = operands(x, data_type, op)?;
+            let root = (!dest.is_null())
+                .then(|| slots::rank(&comm, dest.element(0), "dest"))
+                .transpose()?;
+            Ok((
+                room_for_result(&data, x.len(), operation)?,
+                data,
+                operation,
+                root,
+            ))
+        })?;
         collective::reduce(&comm, data.buffer(), result.buffer(), operation, root)?;
         Ok(result.value())
     }
 
-    fn rs_scan(x: Sexp, data_type: Sexp, op: Sexp, is_exclusive: Sexp, comm: Sexp) -> Result<Sexp> {
-        let (comm, (data, operation)) = (slots::comm(comm)?, operands(x, data_type, op)?);
-        let result = room_for_result(x, x.len(), operation)?;
-        let is_exclusive = arguments::flag(is_exclusive, "is_exclusive")?;
+    fn rs_scan(
+        x: Sexp,
+        data_type: Sexp,
+        op: Sexp,
+        is_exclusive: bool,
+        comm: Rc<Comm>,
+    ) -> Result<Sexp> {
+        let (result, data, operation) = Vectors.prepare(&comm, || {
+            let (data, operation) = operands(x, data_type, op)?;
+            Ok((room_for_result(&data, x.len(), operation)?, data, operation))
+        })?;
         collective::scan(
             &comm,
             data.buffer(),
@@ -211,11 +255,19 @@ entry_points!(
         data_type: Sexp,
         op: Sexp,
         rcounts: Sexp,
-        comm: Sexp,
+        comm: Rc<Comm>,
     ) -> Result<Sexp> {
-        let (comm, (data, operation)) = (slots::comm(comm)?, operands(x, data_type, op)?);
-        let counts = arguments::counts(rcounts, "rcounts", comm.size())?;
-        let result = room_for_result(x, counts[comm.rank() as usize].min(x.len()), operation)?;
+        let (result, data, operation, counts) = Vectors.prepare(&comm, || {
+            let (data, operation) = operands(x, data_type, op)?;
+            let counts = arguments::counts(rcounts, "rcounts", comm.size())?;
+            let own = counts[comm.rank() as usize].min(x.len());
+            Ok((
+                room_for_result(&data, own, operation)?,
+                data,
+                operation,
+                counts,
+            ))
+        })?;
         collective::reduce_scatter(&comm, data.buffer(), result.buffer(), operation, counts)?;
         Ok(result.value())
     }

@@ -6,13 +6,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use rmpi_mpi::spawn::Spawn;
-use rmpi_transport::derive::derive;
-use rmpi_transport::{Children, Comm};
+use rmpi_transport::{derive, Children, Comm};
 
+use crate::arguments::int;
 use crate::error::Result;
 use crate::r::Sexp;
 use crate::runtime::runtime;
 use crate::slots::{require_plain_mpi, CommSlot};
+use crate::withdrawal::Family::Communicators;
 
 #[inline]
 fn rank_in(comm: CommSlot) -> Result<i32> {
@@ -55,15 +56,22 @@ entry_points!(
         Ok(comm.c2f())
     }
 
-    fn rs_comm_dup(comm: CommSlot, newcomm: Sexp) -> Result<i32> {
-        let slot = CommSlot::changeable(newcomm, "newcomm")?.require_master_in(&*comm.get()?)?;
-        Ok(slot.set(derive(&*comm.get()?, |comm| comm.dup())?))
+    /// Evaluates the arguments with these `names` in the `frame` of a call on `comm`.
+    fn rs_before_communicator(frame: Sexp, names: Sexp, comm: Sexp) -> Result<()> {
+        Communicators.evaluate(frame, names, comm)
+    }
+
+    fn rs_comm_dup(comm: Rc<Comm>, newcomm: Sexp) -> Result<i32> {
+        let read = || CommSlot::changeable(newcomm, "newcomm")?.require_master_in(&comm);
+        let slot = Communicators.prepare(&comm, read)?;
+        Ok(slot.set(Some(derive::dup(&comm)?)))
     }
 
     /// A `color` of `NULL` leaves `newcomm` empty.
-    fn rs_comm_split(comm: CommSlot, color: Option<i32>, key: i32, newcomm: Sexp) -> Result<i32> {
-        let slot = CommSlot::changeable(newcomm, "newcomm")?.require_master_in(&*comm.get()?)?;
-        Ok(slot.set(derive(&*comm.get()?, |comm| comm.split(color, key))?))
+    fn rs_comm_split(comm: Rc<Comm>, color: Option<i32>, key: Sexp, newcomm: Sexp) -> Result<i32> {
+        let read = || Ok((int(key, "key")?, CommSlot::changeable(newcomm, "newcomm")?.require_master_in(&comm)?));
+        let (key, slot) = Communicators.prepare(&comm, read)?;
+        Ok(slot.set(derive::split(&comm, color, key)?))
     }
 
     /// Moves a communicator to any slot, the world's too.
@@ -94,14 +102,12 @@ entry_points!(
     /// Each group's leader is its rank 0.
     fn rs_intercomm_create(own: Rc<Comm>, bridge: Rc<Comm>, remote: i32, new: Sexp) -> Result<i32> {
         let slot = CommSlot::changeable(new, "intercomm")?;
-        let joined = derive(&own, |own| own.intercomm_create(0, Some(&bridge), remote))?;
-        Ok(slot.set(joined))
+        Ok(slot.set(derive::intercomm(&own, &bridge, remote)?))
     }
 
     fn rs_intercomm_merge(intercomm: CommSlot, high: bool, comm: Sexp) -> Result<i32> {
         let (slot, intercomm) = (CommSlot::changeable(comm, "comm")?, intercomm.get()?);
-        intercomm.require_inter()?;
-        Ok(slot.set(derive(&intercomm, |sides| sides.intercomm_merge(high))?))
+        Ok(slot.set(Some(derive::merge(&intercomm, high)?)))
     }
 
     /// `slavearg` is the program and its arguments, and `info` is keys and values in turn.

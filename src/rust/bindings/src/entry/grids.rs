@@ -3,12 +3,14 @@
 use std::rc::Rc;
 
 use rmpi_mpi::topology;
-use rmpi_transport::{derive::derive, Comm};
+use rmpi_transport::{derive, Comm};
 
+use crate::arguments::{flag, ints};
 use crate::error::Result;
 use crate::r::{named_list, Sexp};
 use crate::runtime::runtime;
 use crate::slots::CommSlot;
+use crate::withdrawal::Family::Communicators;
 
 entry_points!(
     fn rs_dims_create(nnodes: i32, dims: Vec<i32>) -> Result<Vec<i32>> {
@@ -18,16 +20,23 @@ entry_points!(
 
     fn rs_cart_create(
         commold: CommSlot,
-        dims: Vec<i32>,
-        periods: Vec<i32>,
-        reorder: bool,
+        dims: Sexp,
+        periods: Sexp,
+        reorder: Sexp,
         commcart: Sexp,
     ) -> Result<i32> {
-        let (slot, old) = (CommSlot::changeable(commcart, "commcart")?, commold.get()?);
-        topology::check_grid(&old, &dims, &periods)?;
-        Ok(slot.set(derive(&old, |old| {
-            topology::cart_create(old, &dims, &periods, reorder)
-        })?))
+        let old = commold.get()?;
+        let (dims, periods, reorder, slot) = Communicators.prepare(&old, || {
+            let (dims, periods) = (ints(dims, "dims")?, ints(periods, "periods")?);
+            topology::check_grid(&old, &dims, &periods)?;
+            Ok((
+                dims,
+                periods,
+                flag(reorder, "reorder")?,
+                CommSlot::changeable(commcart, "commcart")?,
+            ))
+        })?;
+        Ok(slot.set(derive::grid(&old, &dims, &periods, reorder)?))
     }
 
     fn rs_cart_get(comm: Rc<Comm>) -> Result<Sexp> {

@@ -2,10 +2,10 @@
 
 mod collectives;
 mod communicators;
-mod exchanges;
 mod grids;
 mod master;
 mod nonblocking;
+mod object_reductions;
 mod objects;
 mod operators;
 mod point_to_point;
@@ -35,10 +35,10 @@ pub fn get_entry_metadata() -> Metadata {
     let topics = [
         collectives::entry_points(),
         communicators::entry_points(),
-        exchanges::entry_points(),
         grids::entry_points(),
         master::entry_points(),
         nonblocking::entry_points(),
+        object_reductions::entry_points(),
         objects::entry_points(),
         operators::entry_points(),
         point_to_point::entry_points(),

@@ -53,12 +53,15 @@ entry_points!(
     ) -> Result<()> {
         begin(comm, request, |comm| {
             let (data, operation) = operands(x, data_type, op)?;
-            let length = x.len() * (1 + usize::from(operation.is_ranked()));
-            if (rdata.kind(), rdata.len()) != (x.kind(), length) {
-                let expected = format!("a vector of the type of `x` and of length {length}");
+            let (kind, length) = (
+                data.value().kind(),
+                x.len() * (1 + usize::from(operation.is_ranked())),
+            );
+            if (rdata.kind(), rdata.len()) != (kind, length) {
+                let expected = format!("a vector of the type of the result and of length {length}");
                 return Err(refusal("rdata", &expected, rdata));
             }
-            let data_type = match x.kind() {
+            let data_type = match kind {
                 Kind::DOUBLE => Type::DOUBLE,
                 _ => Type::INTEGER,
             };

@@ -2,32 +2,38 @@
 
 use std::rc::Rc;
 
-use rmpi_transport::{collective, Comm};
+use rmpi_transport::collective::{self, take_part, Part};
+use rmpi_transport::{Call, Collective, Comm};
 
-use crate::arguments::text;
+use crate::arguments::{refusal, text};
 use crate::error::{Error, Result};
-use crate::objects::{contribute, contribute_each, receive, receive_into, refuse};
+use crate::objects::{receive_into, send_broadcast, send_to, with_messages, Arrival};
 use crate::r::{self, Held, IntoR, Kind, Sexp};
 use crate::slots;
+use crate::withdrawal::Family;
 
-fn gather_at_root(comm: &Comm, own: Sexp) -> Result<Held> {
-    let objects = r::new_list(comm.size() as usize)?;
-    objects.get().set_element(comm.rank() as usize, own);
-    collective::gather_at_root(comm, |incoming| receive_into(&objects, incoming))?;
+fn root_of(comm: &Comm, root: Sexp, name: &str) -> Result<i32> {
+    Family::Objects.prepare(comm, || slots::rank(comm, root, name))
+}
+
+fn gather_at_root(part: &Part, own: Sexp) -> Result<Held> {
+    let objects = r::new_list(part.comm.size() as usize)?;
+    objects.get().set_element(part.comm.rank() as usize, own);
+    collective::gather_at_root(part, |incoming| receive_into(&objects, incoming))?;
     Ok(objects)
 }
 
-/// `pieces` is a list with an element for each rank, or the reason why there is none.
-fn scatter_from_root(comm: &Comm, pieces: Sexp) -> Result<Sexp> {
-    let list = match pieces.kind() {
+/// A list with an element for each rank.
+fn pieces_of(obj: Sexp, comm: &Comm) -> Result<Held> {
+    if obj.kind() == Kind::LIST && !obj.is_object() && obj.len() >= comm.size() as usize {
+        return obj.hold();
+    }
+    let size = comm.size().into_held()?;
+    let pieces = r::call(c"scatter_pieces", &[obj, size.get()])?.hold()?;
+    match pieces.get().kind() {
         Kind::LIST => Ok(pieces),
-        _ => Err(Error::argument(text(pieces, "obj")?)),
-    };
-    let tell = |reason| collective::scatter_from_root(comm, Err(reason));
-    contribute_each(comm, list, tell, |messages| {
-        Ok(collective::scatter_from_root(comm, Ok(messages))?)
-    })?;
-    Ok(pieces.element(comm.rank() as usize))
+        _ => Err(Error::argument(text(pieces.get(), "obj")?)),
+    }
 }
 
 entry_points!(
@@ -35,49 +41,86 @@ entry_points!(
         Ok(comm.is_root(slots::rank(&comm, rank, &name)?))
     }
 
+    /// Evaluates the arguments with these `names` in the `frame` of a call on `comm`.
+    fn rs_before_objects(frame: Sexp, names: Sexp, comm: Sexp) -> Result<()> {
+        Family::Objects.evaluate(frame, names, comm)
+    }
+
+    /// As `rs_is_root`, at the start of a collective call.
+    fn rs_sends_objects(root: Sexp, name: String, comm: Rc<Comm>) -> Result<bool> {
+        Ok(comm.is_root(root_of(&comm, root, &name)?))
+    }
+
     fn rs_send_broadcast(obj: Sexp, comm: Rc<Comm>) -> Result<()> {
-        contribute(obj, |message| collective::send_broadcast(&comm, message))
+        let call = Call::rooted(Collective::BcastObject, comm.rank());
+        take_part(&comm, call, |part| send_broadcast(part, obj))
     }
 
     fn rs_receive_broadcast(rank: Sexp, comm: Rc<Comm>) -> Result<Sexp> {
-        let incoming = collective::receive_broadcast(&comm, slots::rank(&comm, rank, "rank")?)?;
-        receive(incoming)
+        let root = root_of(&comm, rank, "rank")?;
+        let read = |part: &Part| Arrival::read(collective::receive_broadcast(part, root)?);
+        take_part(&comm, Call::rooted(Collective::BcastObject, root), read)?.decode()
     }
 
     fn rs_send_scatter(obj: Sexp, comm: Rc<Comm>) -> Result<Sexp> {
-        if obj.kind() == Kind::LIST && !obj.is_object() && obj.len() >= comm.size() as usize {
-            return scatter_from_root(&comm, obj);
-        }
-        let size = comm.size().into_held()?;
-        let pieces = r::call(c"scatter_pieces", &[obj, size.get()])?.hold()?;
-        scatter_from_root(&comm, pieces.get())
+        let pieces = Family::Objects.prepare(&comm, || pieces_of(obj, &comm))?;
+        take_part(
+            &comm,
+            Call::rooted(Collective::ScatterObjects, comm.rank()),
+            |part| {
+                with_messages(&comm, pieces.get(), |each| {
+                    Ok(collective::scatter_from_root(part, each)?)
+                })
+            },
+        )?;
+        Ok(pieces.get().element(comm.rank() as usize))
     }
 
     fn rs_receive_scatter(root: Sexp, comm: Rc<Comm>) -> Result<Sexp> {
-        let incoming = collective::receive_from_root(&comm, slots::rank(&comm, root, "root")?)?;
-        receive(incoming)
+        let root = root_of(&comm, root, "root")?;
+        let read = |part: &Part| Arrival::read(collective::receive_from(part, root)?);
+        take_part(&comm, Call::rooted(Collective::ScatterObjects, root), read)?.decode()
     }
 
     /// `NULL` off the root.
     fn rs_gather_objects(obj: Sexp, root: Sexp, comm: Rc<Comm>) -> Result<Option<Held>> {
-        let root = slots::rank(&comm, root, "root")?;
-        if comm.is_root(root) {
-            return gather_at_root(&comm, obj).map(Some);
-        }
-        contribute(obj, |own| collective::send_to_root(&comm, own, root)).map(|()| None)
+        let root = root_of(&comm, root, "root")?;
+        let call = Call::rooted(Collective::GatherObjects, root);
+        take_part(&comm, call, |part| match comm.is_root(root) {
+            true => gather_at_root(part, obj).map(Some),
+            false => send_to(part, obj, root).map(|()| None),
+        })
     }
 
     fn rs_allgather_objects(obj: Sexp, comm: Rc<Comm>) -> Result<Sexp> {
-        if !comm.is_root(0) {
-            let sent = contribute(obj, |message| collective::send_to_root(&comm, message, 0));
-            if !matches!(sent, Ok(()) | Err(Error::Condition { class: "comm", .. })) {
-                sent?;
-            }
-            return receive(collective::receive_broadcast(&comm, 0)?);
+        let call = Call::new(Collective::AllgatherObjects);
+        if comm.is_root(0) {
+            let objects = take_part(&comm, call, |part| {
+                let objects = gather_at_root(part, obj)?;
+                send_broadcast(part, objects.get()).map(|()| objects)
+            });
+            return Ok(objects?.get());
         }
-        let tell = |reason| collective::send_broadcast(&comm, Err(reason));
-        let objects = gather_at_root(&comm, obj).map_err(|error| refuse(error, tell))?;
-        contribute(objects.get(), |all| collective::send_broadcast(&comm, all))?;
-        Ok(objects.get())
+        let read = |part: &Part| {
+            send_to(part, obj, 0)?;
+            Arrival::read(collective::receive_broadcast(part, 0)?)
+        };
+        take_part(&comm, call, read)?.decode()
+    }
+
+    fn rs_alltoall_objects(obj: Sexp, comm: Rc<Comm>) -> Result<Held> {
+        let (rank, size) = (comm.rank() as usize, comm.size() as usize);
+        take_part(&comm, Call::new(Collective::AlltoallObjects), |part| {
+            if obj.kind() != Kind::LIST || obj.len() != size {
+                let expected = format!("a list with an element for each of the {size} ranks");
+                return Err(refusal("obj", &expected, obj));
+            }
+            let objects = r::new_list(size)?;
+            objects.get().set_element(rank, obj.element(rank));
+            with_messages(&comm, obj, |each| {
+                collective::exchange(part, each, |incoming| receive_into(&objects, incoming))
+            })?;
+            Ok(objects)
+        })
     }
 );

@@ -1,6 +1,9 @@
 //! Recording where this rank's time goes.
 
+use std::rc::Rc;
+
 use rmpi_transport::trace::{self, Event, Trace};
+use rmpi_transport::{collective, Comm};
 
 use crate::error::Result;
 use crate::r::Sexp;
@@ -27,6 +30,11 @@ entry_points!(
         let record = recorder().switch(false);
         let events = record.events.iter().flat_map(numbers).collect();
         Ok((events, record.dropped))
+    }
+
+    /// Collective. What this rank must add to its clock to get rank 0's.
+    fn rs_clock_offset(comm: Rc<Comm>) -> Result<f64> {
+        Ok(collective::clock_offset(&comm)?)
     }
 
     /// An empty `number` ends the last task.

@@ -137,6 +137,7 @@ functions! {
     MPI_Comm_get_attr(comm: Handle, key: c_int, value: *mut Ints, flag: IntOut);
     MPI_Comm_set_errhandler(comm: Handle, handler: Handle);
     MPI_Comm_dup(comm: Handle, new: HandleOut);
+    MPI_Comm_idup(comm: Handle, new: HandleOut, request: HandleOut);
     MPI_Comm_split(comm: Handle, color: c_int, key: c_int, new: HandleOut);
     MPI_Comm_free(comm: HandleOut);
     MPI_Comm_disconnect(comm: HandleOut);

@@ -6,10 +6,11 @@
 mod replacements;
 
 use rmpi_mpi::{Bytes, Datatype};
-use rmpi_transport::collective::{self, barrier, reduce, reduce_with};
-use rmpi_transport::derive::derive;
+use rmpi_transport::collective::{self, barrier, reduce, reduce_with, take_part};
+use rmpi_transport::derive;
 use rmpi_transport::{
-    Channel, Comm, Epoch, Incoming, Message, Peer, Result, Sends, Tag, Transport, Wait,
+    Call, Channel, Collective, Comm, Epoch, Incoming, Message, Peer, Result, Sends, Tag, Transport,
+    Wait,
 };
 
 pub use replacements::{Deadline, Replacements};
@@ -47,9 +48,12 @@ impl Group {
     /// Collective. For ranks that also use `comm` in other ways.
     pub fn beside(self, comm: &Comm) -> Result<Self> {
         barrier(comm)?;
-        let own = Box::leak(Box::new(derive(comm, |comm| comm.dup())?)).as_deref();
-        own.map(Channel::of).transpose()?;
-        Ok(Self { comm: own, ..self })
+        let own: &Comm = Box::leak(Box::new(derive::dup(comm)?));
+        Channel::of(own)?;
+        Ok(Self {
+            comm: Some(own),
+            ..self
+        })
     }
 
     pub fn rank(&self) -> usize {
@@ -105,7 +109,7 @@ impl Group {
         };
         let outcome = match number.method(combine)? {
             Method::OfR(operation) => reduce(comm, own.cast(datatype), result, operation, None),
-            Method::Own(create) => reduce_with(comm, own, result, create(comm.mpi())?, None),
+            Method::Own(create) => reduce_with(comm, own, result, create(comm.mpi())?),
         };
         // MPI may not be done with the memory of a call that failed.
         outcome.inspect_err(|_| std::mem::forget((data.clone(), into.clone())))?;
@@ -125,27 +129,31 @@ impl Group {
 
     /// The root's bytes, on every rank. What the others pass is ignored.
     pub fn broadcast(&self, data: &Bytes, root: usize) -> Result<Bytes> {
-        match self.comm {
-            Some(comm) if self.rank() != root => {
-                return read(collective::receive_broadcast(comm, root as i32)?)
-            }
-            Some(comm) => collective::send_broadcast(comm, Ok(Message::plain(data.buffer())))?,
-            None => {}
-        }
-        Ok(data.clone())
+        let (Some(comm), root) = (self.comm, root as i32) else {
+            return Ok(data.clone());
+        };
+        let call = Call::rooted(Collective::BcastObject, root);
+        take_part(comm, call, |part| match comm.is_root(root) {
+            true => collective::send_broadcast(part, Message::plain(data.buffer()))
+                .map(|()| data.clone()),
+            false => read(collective::receive_broadcast(part, root)?),
+        })
     }
 
     /// Every rank's bytes, on every rank.
     pub fn allgather(&self, own: &Bytes) -> Result<Vec<Bytes>> {
         let mut all = vec![own.clone()];
-        match self.comm {
-            Some(comm) if self.rank() != 0 => {
-                collective::send_to_root(comm, Ok(Message::plain(own.buffer())), 0)?
-            }
-            Some(comm) => collective::gather_at_root(comm, |incoming| {
-                read(incoming).map(|one| all.push(one))
-            })?,
-            None => {}
+        if let Some(comm) = self.comm {
+            take_part(
+                comm,
+                Call::new(Collective::GatherObjects),
+                |part| match comm.rank() {
+                    0 => collective::gather_at_root(part, |incoming| {
+                        read(incoming).map(|one| all.push(one))
+                    }),
+                    _ => collective::send_to(part, Message::plain(own.buffer()), 0),
+                },
+            )?;
         }
         Ok(unpack(&self.broadcast(&pack(&all)?, 0)?))
     }

@@ -3,37 +3,47 @@
 use rmpi_mpi::collective::{self as mpi, Counts};
 use rmpi_mpi::{Buffer, Bytes, Op, Operation, Request, LARGE_BYTES};
 
-use super::agree::{agree, built_in, confirm, is_small};
-use super::messages::{gather_at_root, send_to_root};
+use super::agree::{built_in, combine, confirm, is_small};
+use super::messages::{gather_at_root, send_to};
+use super::part::{take_part, withdrawing, Part};
 use super::values::Values;
-use crate::agreement::Collective;
+use crate::call::{Call, Collective};
 use crate::{Comm, Error, Message, Result};
 
 /// In steps of this size, MPI's temporary buffers stay in the cache and need no new pages.
 const STEP_BYTES_PER_RANK: usize = 256 << 10;
 
-/// Reduces to `root`, or to all. `into` is as long as `data`, or is `data` itself.
+/// Gives every rank the result. `into` is as long as `data`.
+pub fn reduce_with(comm: &Comm, data: Buffer, into: Buffer, op: Op) -> Result<()> {
+    let call = Call::new(Collective::Allreduce).of(data.cast(op.datatype()));
+    reduce_packed(comm, (call, &[]), data, into, op)
+}
+
+/// `into` is as long as `data`, or is `data` itself.
 #[inline]
-pub fn reduce_with(
+fn reduce_packed(
     comm: &Comm,
+    (call, counts): (Call, &[usize]),
     data: Buffer,
     into: Buffer,
     op: Op,
-    root: Option<i32>,
 ) -> Result<()> {
-    let bytes = data.bytes();
-    if let Some(root) = root.filter(|_| comm.serves_master.get() && bytes < LARGE_BYTES) {
-        return gather_and_fold(comm, data, into, op, root);
+    let (bytes, root) = (
+        data.bytes(),
+        (call.collective == Collective::Reduce).then_some(call.root),
+    );
+    if root.is_some() && comm.serves_master.get() && bytes < LARGE_BYTES {
+        return take_part(comm, call, |part| gather_and_fold(part, data, into, op));
     }
-    if is_small(comm, bytes) {
-        let combine = || agree(comm, Collective::Reduce, bytes as u64, Some((data, op)));
+    if is_small(comm, bytes, counts.len()) {
+        let combine = || combine(comm, call, counts, data, op);
         let total = comm.process.trace.collective(bytes, combine)?;
         if root.is_none_or(|root| comm.is_root(root)) {
             into.copy_from(&total);
         }
         return Ok(());
     }
-    confirm(comm, Collective::Reduce, bytes as u64)?;
+    confirm(comm, call, counts)?;
     let best = comm.size() as usize * STEP_BYTES_PER_RANK / op.datatype().extent();
     let step = match comm.is_all_r() {
         true => best.min(comm.mpi().largest_count()),
@@ -56,16 +66,14 @@ fn steps<'a>(
 }
 
 /// Among workers, a small contribution does not wait for the root, as scripts may rely on.
-fn gather_and_fold(comm: &Comm, data: Buffer, into: Buffer, op: Op, root: i32) -> Result<()> {
+fn gather_and_fold(part: &Part, data: Buffer, into: Buffer, op: Op) -> Result<()> {
+    let (comm, root) = (part.comm, part.call.root);
     if !comm.is_root(root) {
-        return send_to_root(comm, Ok(Message::plain(data)), root);
+        return send_to(part, Message::plain(data), root);
     }
     into.copy_from(data.contents());
-    gather_at_root(comm, |mut incoming| match incoming.source() {
-        rank if incoming.header().body_bytes() != data.bytes() => Err(Error::comm(format!(
-            "`x` has another length on rank {rank}"
-        ))),
-        _ => Ok(mpi::reduce_local(comm.mpi(), incoming.body()?, into, op)?),
+    gather_at_root(part, |mut incoming| {
+        Ok(mpi::reduce_local(comm.mpi(), incoming.body()?, into, op)?)
     })
 }
 
@@ -78,25 +86,61 @@ pub fn reduce(
     operation: Operation,
     root: Option<i32>,
 ) -> Result<()> {
+    let call = root.map_or(Call::new(Collective::Allreduce), |root| {
+        Call::rooted(Collective::Reduce, root)
+    });
+    reduce_values(
+        comm,
+        (call.of(data).with_operation(operation), &[]),
+        data,
+        into,
+        operation,
+    )
+}
+
+#[inline]
+fn reduce_values(
+    comm: &Comm,
+    (call, counts): (Call, &[usize]),
+    data: Buffer,
+    into: Buffer,
+    operation: Operation,
+) -> Result<()> {
     let values = Values::new(comm, data.datatype(), operation)?;
-    let gets_result = root.is_none_or(|root| comm.is_root(root));
+    let gets_result = call.collective != Collective::Reduce || comm.is_root(call.root);
     if !gets_result {
         into.fill(std::iter::repeat(0u8));
     }
     if values.are_plain() {
-        return reduce_with(comm, data, into, values.op, root);
+        return reduce_packed(comm, (call, counts), data, into, values.op);
     }
-    let packed = values.pack(data)?;
-    // Not in place on an intercommunicator, nor at a root other than rank 0, where MPICH 4.0 crashes.
-    let result = match (gets_result && root > Some(0)) || comm.remote_size().is_some() {
-        true => Bytes::scratch(packed.len())?,
-        false => packed.clone(),
-    };
-    reduce_with(comm, packed.buffer(), result.buffer(), values.op, root)?;
+    let (packed, result) = withdrawing(comm, || -> Result<_> {
+        let packed = values.pack(data)?;
+        // Not in place on an intercommunicator, nor at a root other than rank 0, where MPICH 4.0 crashes.
+        Ok(
+            match (gets_result && call.root > 0) || comm.remote_size().is_some() {
+                true => (packed.clone(), Bytes::scratch(packed.len())?),
+                false => (packed.clone(), packed),
+            },
+        )
+    })?;
+    reduce_packed(
+        comm,
+        (call, counts),
+        packed.buffer(),
+        result.buffer(),
+        values.op,
+    )?;
     if gets_result {
         values.unpack(result.buffer(), into);
     }
     Ok(())
+}
+
+/// `data` as it travels, and room for so many `elements` of a result.
+fn pack(comm: &Comm, values: Values, data: Buffer, elements: usize) -> Result<(Bytes, Bytes)> {
+    let bytes = elements * values.op.datatype().extent();
+    withdrawing(comm, || Ok((values.pack(data)?, Bytes::scratch(bytes)?)))
 }
 
 /// Reduces over the ranks up to this one. Where `is_exclusive` leaves none, `into` gets zeros.
@@ -109,9 +153,10 @@ pub fn scan(
 ) -> Result<()> {
     comm.require_intra()?;
     let values = Values::new(comm, data.datatype(), operation)?;
-    let (packed, op, step) = (values.pack(data)?, values.op, comm.mpi().largest_count());
-    let result = Bytes::scratch(packed.len())?;
-    confirm(comm, Collective::Scan, packed.len() as u64)?;
+    let (packed, result) = pack(comm, values, data, data.count())?;
+    let (op, step) = (values.op, comm.mpi().largest_count());
+    let call = Call::new([Collective::Scan, Collective::Exscan][usize::from(is_exclusive)]);
+    confirm(comm, call.of(data).with_operation(operation), &[])?;
     for (data, into) in steps(packed.buffer(), result.buffer(), op, step) {
         built_in(comm, data, || mpi::scan(comm, data, into, op, is_exclusive))?;
     }
@@ -132,28 +177,26 @@ pub fn reduce_scatter(
 ) -> Result<()> {
     comm.require_intra()?;
     let ranges = Counts::Varying(counts.clone()).ranges(comm.size());
-    let (own, count, total) = (
-        &ranges[comm.rank() as usize],
-        data.count(),
-        ranges[ranges.len() - 1].end,
-    );
-    if total != count {
-        return Err(Error::argument(format!(
+    let (own, count) = (&ranges[comm.rank() as usize], data.count());
+    withdrawing(comm, || match ranges[ranges.len() - 1].end {
+        total if total == count => Ok(()),
+        total => Err(Error::argument(format!(
             "`x` has {count} elements, but `rcounts` adds up to {total}"
-        )));
-    }
+        ))),
+    })?;
+    let call = Call::new(Collective::ReduceScatter).of(data);
+    let call = call.with_operation(operation).with_counts(&counts);
     if count > comm.mpi().largest_count() {
         // Counts are `int`s in the built-in operation.
         let each = data.datatype().extent() * (1 + usize::from(operation.is_ranked()));
-        let whole = Bytes::scratch(count * each)?;
-        reduce(comm, data, whole.buffer(), operation, None)?;
+        let whole = withdrawing(comm, || Bytes::scratch(count * each))?;
+        reduce_values(comm, (call, &counts), data, whole.buffer(), operation)?;
         into.copy_from(&whole[own.start * each..own.end * each]);
         return Ok(());
     }
     let values = Values::new(comm, data.datatype(), operation)?;
-    let (packed, op) = (values.pack(data)?, values.op);
-    let part = Bytes::scratch(own.len() * op.datatype().extent())?;
-    confirm(comm, Collective::ReduceScatter, packed.len() as u64)?;
+    let ((packed, part), op) = (pack(comm, values, data, own.len())?, values.op);
+    confirm(comm, call, &counts)?;
     if count > 0 {
         let call = || mpi::reduce_scatter(comm, packed.buffer(), part.buffer(), &counts, op);
         built_in(comm, packed.buffer(), call)?;

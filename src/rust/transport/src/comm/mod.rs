@@ -3,19 +3,18 @@
 mod wait;
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use rmpi_mpi::collective::ibarrier;
-use rmpi_mpi::point_to_point::improbe;
-use rmpi_mpi::{Communicator, Request};
+use rmpi_mpi::{Bytes, Communicator, Duplication, Request};
 
 pub use wait::{list_ranks, Monitor, Peer, Wait, WaitKind};
 
-use crate::agreement::{self, Agreement, Step};
+use crate::agreement::{self, Step};
+use crate::calls::{Calls, State};
+use crate::process::drain;
 use crate::wakeup::Wakeup;
-use crate::{reports, Epoch, Header, Health, Process, Result, Tag};
+use crate::{reports, Epoch, Health, Process, Result};
 
 /// Which processes a communicator may hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,18 +45,28 @@ pub struct Comm {
     pub(crate) monitor: &'static dyn Monitor,
     /// Whether every rank runs this crate, so that collectives may follow our own protocol.
     pub(crate) is_all_r: Cell<bool>,
+    /// Whether that is known, rather than assumed of a world that may be mixed.
+    pub(crate) is_surely_all_r: Cell<bool>,
     /// Whether its ranks serve a master, and so must never block where they cannot be called back.
     pub(crate) serves_master: Cell<bool>,
     /// Whether a master's commands have travelled on it.
     pub carries_commands: Cell<bool>,
     pub(crate) private: OnceCell<Private>,
-    /// Barriers whose wait was given up: the user's, and the one before `private` is made.
-    pub(crate) barrier: Cell<Option<Request<'static>>>,
-    pub(crate) opening: Cell<Option<Request<'static>>>,
+    pub(crate) opening: RefCell<Option<Opening>>,
+    pub(crate) calls: RefCell<Calls>,
+    pub(crate) itself: Weak<Self>,
     own_epoch: Rc<Epoch>,
 }
 
-/// The private duplicate, with what calls that were given up have left on it.
+/// The steps by which the private duplicate is made. None blocks, so any rank may leave at any one.
+pub(crate) enum Opening {
+    Meeting(Request<'static>),
+    Duplicating(Duplication),
+    /// The ranks tell each other how to wake them.
+    Introducing(Rc<Communicator>, Request<'static>, Bytes),
+}
+
+/// The private duplicate.
 pub(crate) struct Private {
     pub communicator: Rc<Communicator>,
     /// By rank. `None` for one on another host.
@@ -65,9 +74,6 @@ pub(crate) struct Private {
     is_on_one_host: bool,
     /// Of a round of an agreement: among equals, and in a pool.
     pub steps: [Vec<Step>; 2],
-    /// Headers that have been taken but not used, for the next call.
-    pub early: RefCell<BTreeMap<(Tag, i32), Header>>,
-    pub unfinished: RefCell<Option<Agreement>>,
     /// Whether a message may still come. It would reach the next communicator that reuses this
     /// context, so that is never given back.
     pub expects_more: Cell<bool>,
@@ -82,8 +88,6 @@ impl Private {
                 .map(|steps| steps(communicator.rank(), communicator.size())),
             communicator,
             wakeups,
-            early: RefCell::default(),
-            unfinished: RefCell::default(),
             expects_more: Cell::new(false),
         }
     }
@@ -105,17 +109,19 @@ impl Comm {
         process: &'static Process,
         monitor: &'static dyn Monitor,
     ) -> Rc<Self> {
-        let comm = Rc::new(Self {
+        let comm = Rc::new_cyclic(|itself| Self {
             communicator,
             process,
             origin,
             monitor,
             is_all_r: Cell::new(false),
+            is_surely_all_r: Cell::new(false),
             serves_master: Cell::new(false),
             carries_commands: Cell::new(false),
             private: OnceCell::new(),
-            barrier: Cell::new(None),
-            opening: Cell::new(None),
+            opening: RefCell::default(),
+            calls: RefCell::default(),
+            itself: itself.clone(),
             own_epoch: Rc::default(),
         });
         comm.note_connection(&comm.communicator);
@@ -164,20 +170,6 @@ impl Comm {
         }
     }
 
-    /// MPI's nonblocking barrier. If the wait is given up, it stays in `pending` for the next.
-    pub(crate) fn await_all(
-        &self,
-        pending: &Cell<Option<Request<'static>>>,
-        kind: WaitKind,
-    ) -> Result<()> {
-        let mut barrier = pending.take().map_or_else(|| ibarrier(self), Ok)?;
-        let wake_all = || self.other_ranks().for_each(|rank| self.wake(rank));
-        wake_all();
-        let wait = Wait::in_collective(self, Peer::All).of_kind(kind);
-        let outcome = wait.until(|| Ok(barrier.test()?)).map(|_| wake_all());
-        outcome.inspect_err(|_| pending.set(Some(barrier)))
-    }
-
     /// A rank on another host counts as running: there, its launcher ends the job if it dies.
     pub fn health(&self, rank: i32) -> Health {
         self.wakeup(rank).map_or(Health::Running, Wakeup::health)
@@ -217,20 +209,21 @@ impl Drop for Comm {
         if !self.process.mpi.is_running() || self.is_freed() {
             return;
         }
-        // An unread message would reach the next communicator that reuses this context. Between a
-        // master and adopted workers one may still be on its way.
-        let is_kept = self.carries_commands.get() && self.origin == Origin::World;
-        let private = self.private.get().map(|private| {
-            let is_torn = private.unfinished.borrow().is_some();
-            (&private.communicator, is_torn || private.expects_more.get())
-        });
-        for (communicator, is_kept) in private.into_iter().chain([(&self.communicator, is_kept)]) {
-            let constants = communicator.mpi().constants();
-            while let Ok(Some(_)) = improbe(communicator, constants.any_source, constants.any_tag) {
+        if let Some(private) = self.private.get() {
+            let calls = self.calls.borrow();
+            let is_unfinished = calls.barrier.is_some()
+                || !calls.given_up.is_empty()
+                || !matches!(calls.latest.state, State::Over);
+            drain(&private.communicator);
+            if !is_unfinished && !private.expects_more.get() {
+                self.process.retire(private.communicator.clone());
             }
-            if !is_kept {
-                communicator.free();
-            }
+        }
+        drain(&self.communicator);
+        // Between a master and adopted workers a message may still be on its way.
+        let may_get_more = self.carries_commands.get() && self.origin == Origin::World;
+        if !may_get_more && self.opening.borrow().is_none() {
+            self.communicator.free();
         }
     }
 }

@@ -2,15 +2,15 @@
 
 use rmpi_mpi::{Bytes, Datatype, Operation};
 use rmpi_transport::collective::{barrier, reduce};
-use rmpi_transport::derive::derive;
+use rmpi_transport::derive::dup;
 use rmpi_transport::point_to_point::{recv_bytes, send, Address};
 use rmpi_transport::{Comm, ErrorKind, Result};
 
 use crate::doubles::{reset, script};
 
 crate::tests![
-    among_workers_an_interrupted_call_is_resumed_only_by_the_same_call,
-    elsewhere_the_communicator_says_that_it_is_out_of_step,
+    among_workers_an_interrupted_call_is_resumed_by_the_same_call,
+    elsewhere_the_communicator_is_out_of_step_until_a_barrier,
     a_mismatch_fails_on_every_rank,
 ];
 
@@ -57,32 +57,28 @@ fn assert_out_of_step(outcome: Result<()>) {
     assert!(error.message.contains("out of step"), "{error}");
 }
 
-fn among_workers_an_interrupted_call_is_resumed_only_by_the_same_call(world: &Comm) {
-    let comm = derive(world, |world| world.dup()).unwrap().unwrap();
+fn among_workers_an_interrupted_call_is_resumed_by_the_same_call(world: &Comm) {
+    let comm = dup(world).unwrap();
     comm.mark_as_serving();
     barrier(&comm).unwrap();
     for leaver in leavers(&comm) {
         for count in [SMALL, LARGE] {
             interrupt_a_sum(&comm, leaver, count, 2);
-            if comm.rank() == leaver {
-                assert_out_of_step(sum(&comm, count + 1, 3.0));
-                assert_out_of_step(barrier(&comm));
-            }
             sum(&comm, count, 1.0).unwrap();
             sum(&comm, count, 3.0).unwrap();
         }
     }
 }
 
-fn elsewhere_the_communicator_says_that_it_is_out_of_step(world: &Comm) {
+fn elsewhere_the_communicator_is_out_of_step_until_a_barrier(world: &Comm) {
     for count in [SMALL, LARGE] {
-        let comm = derive(world, |world| world.dup()).unwrap().unwrap();
+        let comm = dup(world).unwrap();
         sum(&comm, count, 1.0).unwrap();
         interrupt_a_sum(&comm, 0, count, 1);
-        if comm.rank() == 0 {
-            assert_out_of_step(sum(&comm, count, 1.0));
-        }
+        assert_out_of_step(sum(&comm, count, 1.0));
         sum(world, count, 1.0).unwrap();
+        barrier(&comm).unwrap();
+        sum(&comm, count, 3.0).unwrap();
     }
 }
 
@@ -91,10 +87,10 @@ fn a_mismatch_fails_on_every_rank(world: &Comm) {
         let is_odd = world.rank() == odd;
         for (count, other) in [(SMALL, SMALL + 1), (SMALL, LARGE), (LARGE, LARGE + 1)] {
             let error = sum(world, if is_odd { other } else { count }, 1.0).unwrap_err();
-            assert!(error.message.contains("differ between"), "{error}");
+            assert!(error.message.contains("`x` differs between"), "{error}");
         }
         let outcome = match is_odd {
-            true => derive(world, |world| world.dup()).map(drop),
+            true => dup(world).map(drop),
             false => sum(world, LARGE, 1.0),
         };
         let error = outcome.unwrap_err();

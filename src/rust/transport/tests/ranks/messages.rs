@@ -1,9 +1,12 @@
 //! Private messages of many sizes, between two ranks and down a broadcast's tree.
 
 use rmpi_mpi::Bytes;
-use rmpi_transport::collective::{exchange, receive_broadcast, send_broadcast};
+use rmpi_transport::collective::{
+    exchange, receive_broadcast, send_broadcast, take_part, withdraw,
+};
 use rmpi_transport::{
-    Block, Channel, Comm, Epoch, Error, Incoming, Message, Peer, Result, Sends, Tag, Wait,
+    Block, Call, Channel, Collective, Comm, Epoch, Error, Incoming, Message, Peer, Result, Sends,
+    Tag, Wait,
 };
 
 crate::tests![
@@ -11,7 +14,7 @@ crate::tests![
     a_message_dropped_half_read_leaves_the_next_one_whole,
     the_pieces_of_one_tag_never_reach_another,
     a_broadcast_is_relayed_from_every_root,
-    a_relay_without_room_still_passes_the_body_on,
+    a_relay_that_fails_half_way_leaves_nobody_waiting,
     a_refusal_is_relayed,
     every_rank_exchanges_large_messages_with_every_other,
 ];
@@ -144,20 +147,27 @@ fn the_pieces_of_one_tag_never_reach_another(world: &Comm) {
     });
 }
 
-/// Gives what arrives, on all ranks but the root.
-fn broadcast<'a>(world: &'a Comm, sample: &Sample, root: i32) -> Option<Incoming<'a>> {
-    if world.rank() != root {
-        return Some(receive_broadcast(world, root).unwrap());
-    }
-    sample.with_message(|message| send_broadcast(world, Ok(message)).unwrap());
-    None
+/// All ranks but the root `read` what arrives.
+fn broadcast(
+    world: &Comm,
+    sample: &Sample,
+    root: i32,
+    read: impl FnOnce(Incoming) -> Result<()>,
+) -> Result<()> {
+    let call = Call::rooted(Collective::BcastObject, root);
+    take_part(world, call, |part| match world.is_root(root) {
+        true => sample.with_message(|message| send_broadcast(part, message)),
+        false => read(receive_broadcast(part, root)?),
+    })
 }
 
 fn assert_broadcast_works(world: &Comm, shape: &[usize], root: i32) {
     let sample = Sample::new(root as usize, shape);
-    if let Some(incoming) = broadcast(world, &sample, root) {
+    let read = |incoming: Incoming| {
         sample.assert_is(incoming);
-    }
+        Ok(())
+    };
+    broadcast(world, &sample, root, read).unwrap();
 }
 
 fn a_broadcast_is_relayed_from_every_root(world: &Comm) {
@@ -167,28 +177,31 @@ fn a_broadcast_is_relayed_from_every_root(world: &Comm) {
     }
 }
 
-/// From root 0, rank 1 relays to rank 3.
-fn a_relay_without_room_still_passes_the_body_on(world: &Comm) {
-    let sample = Sample::new(9, &[3 * INLINE]);
-    match broadcast(world, &sample, 0) {
-        Some(mut incoming) if world.rank() == 1 => {
-            let room = Bytes::zeros(8).unwrap();
-            let error = incoming.body_into(room.buffer(), "x").unwrap_err();
-            assert!(error.message.contains("truncated"), "{error}");
+/// From root 0, rank 1 relays to ranks 3 and 4.
+fn a_relay_that_fails_half_way_leaves_nobody_waiting(world: &Comm) {
+    let shape = [3 * INLINE, 2 * segment(world) + 1];
+    let outcome = broadcast(world, &Sample::new(9, &shape), 0, |mut incoming| {
+        incoming.body()?;
+        match world.rank() {
+            1 => Err(Error::comm("no memory")),
+            _ => incoming.read_next(Bytes::zeros(shape[1])?.buffer()),
         }
-        Some(incoming) => sample.assert_is(incoming),
-        None => {}
-    }
-    assert_broadcast_works(world, &[3 * INLINE], 0);
+    });
+    assert_eq!(
+        outcome.is_ok(),
+        [0, 2].contains(&world.rank()),
+        "{outcome:?}"
+    );
+    assert_broadcast_works(world, &shape, 0);
 }
 
 fn a_refusal_is_relayed(world: &Comm) {
-    let outcome = match world.rank() {
-        0 => send_broadcast(world, Err(Error::argument("no such object"))),
-        _ => receive_broadcast(world, 0).map(drop),
-    };
-    let error = outcome.unwrap_err();
-    assert!(error.message.ends_with("no such object"), "{error}");
+    if world.rank() == 0 {
+        withdraw(world, "no such object");
+    } else {
+        let error = broadcast(world, &Sample::new(0, &[1]), 0, |_| Ok(())).unwrap_err();
+        assert!(error.message.ends_with("no such object"), "{error}");
+    }
     assert_broadcast_works(world, &[1], 0);
 }
 
@@ -197,10 +210,12 @@ fn every_rank_exchanges_large_messages_with_every_other(world: &Comm) {
     let own = Vec::from_iter(world.other_ranks().map(|to| sample(world.rank(), to)));
     let messages = own.iter().map(|own| Message::plain(own.0[0].buffer()));
     let mut sources = Vec::new();
-    let outcome: Result<()> = exchange(world, Ok(messages.collect()), |incoming| {
-        sources.push(incoming.source());
-        sample(incoming.source(), world.rank()).assert_is(incoming);
-        Ok(())
+    let outcome: Result<()> = take_part(world, Call::new(Collective::AlltoallObjects), |part| {
+        exchange(part, &Vec::from_iter(messages), |incoming| {
+            sources.push(incoming.source());
+            sample(incoming.source(), world.rank()).assert_is(incoming);
+            Ok(())
+        })
     });
     outcome.unwrap();
     assert_eq!(sources, Vec::from_iter(world.other_ranks()));

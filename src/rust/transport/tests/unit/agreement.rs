@@ -34,28 +34,26 @@ struct SimulatedRank {
     combined: Range<i32>,
 }
 
-type Letter = (Label, usize, Range<i32>);
+type Letter = (bool, usize, Range<i32>);
 
-/// Takes the steps as `collective/agree.rs` does. Gives the verdict and the number of rounds, which
-/// must be the same on every rank.
-fn simulate(calls: &[Call], absences: &[Absence], random: &mut Random) -> (Verdict, usize) {
-    let outcome = simulate_with(steps, calls, absences, random);
-    assert_eq!(
-        simulate_with(steps_through_root, calls, absences, random),
-        outcome
-    );
-    outcome
+/// Takes the steps as `collective/steps.rs` does. Gives the number of rounds, which must be the same
+/// on every rank.
+fn simulate(size: i32, is_confirmed: bool, absences: &[Absence], random: &mut Random) -> usize {
+    let rounds = [steps, steps_through_root]
+        .map(|steps| simulate_with(steps, size, is_confirmed, absences, random));
+    assert_eq!(rounds[0], rounds[1]);
+    rounds[0]
 }
 
 fn simulate_with(
     steps: fn(i32, i32) -> Vec<Step>,
-    calls: &[Call],
+    size: i32,
+    is_confirmed: bool,
     absences: &[Absence],
     random: &mut Random,
-) -> (Verdict, usize) {
-    let size = calls.len() as i32;
-    let mut ranks = Vec::from_iter((0..size).zip(calls).map(|(rank, &call)| SimulatedRank {
-        agreement: Agreement::new(call, 0, Bytes::default()),
+) -> usize {
+    let mut ranks = Vec::from_iter((0..size).map(|rank| SimulatedRank {
+        agreement: Agreement::new(Bytes::default(), is_confirmed),
         steps: steps(rank, size),
         round: 1,
         combined: rank..rank + 1,
@@ -76,7 +74,7 @@ fn simulate_with(
                 (own.round, own.combined) = (taken + 1, rank..rank + 1);
             }
             Some(&Step::Send(to)) => {
-                let letter = (agreement.label(), own.round, own.combined.clone());
+                let letter = (agreement.is_resumed, own.round, own.combined.clone());
                 mail.entry((rank, to)).or_default().push_back(letter);
                 runnable.extend(blocked.remove(&(rank, to)));
                 agreement.steps_taken += 1;
@@ -94,12 +92,12 @@ fn simulate_with(
                     }
                 }
                 let letters = mail.entry((from, rank)).or_default();
-                let Some((label, round, theirs)) = letters.pop_front() else {
+                let Some((is_resumed, round, theirs)) = letters.pop_front() else {
                     blocked.insert((from, rank), rank);
                     continue;
                 };
                 assert_eq!(round, own.round, "a message of another round");
-                agreement.hear(label);
+                agreement.is_resumed |= is_resumed;
                 agreement.steps_taken += 1;
                 let (low, high) = match (step, own.combined.clone()) {
                     (Step::Replace(_), _) => (0..0, theirs),
@@ -114,28 +112,17 @@ fn simulate_with(
     }
     assert_eq!(blocked, BTreeMap::new(), "{size} ranks, {absences:?}");
     assert!(mail.values().all(VecDeque::is_empty), "a message is left");
-    let end = |rank: &SimulatedRank| (rank.agreement.verdict, rank.round);
     for rank in &ranks {
-        assert_eq!(end(rank), end(&ranks[0]), "{size} ranks, {absences:?}");
+        assert_eq!(rank.round, ranks[0].round, "{size} ranks, {absences:?}");
     }
-    end(&ranks[0])
-}
-
-fn same_calls(size: i32, is_confirmed: bool) -> Vec<Call> {
-    let call = Call {
-        collective: Collective::Reduce,
-        shape: 8,
-        is_confirmed,
-    };
-    vec![call; size as usize]
+    ranks[0].round
 }
 
 #[test]
 fn every_rank_combines_every_other_once_and_in_order() {
     let random = &mut Random(1);
     for size in (1..=70).chain(LARGE_SIZES).chain([5_000]) {
-        let outcome = simulate(&same_calls(size, false), &[], random);
-        assert_eq!(outcome, (Verdict::Agreed, 1));
+        assert_eq!(simulate(size, false, &[], random), 1);
         assert!(steps(0, size).len() as u32 <= 2 * size.ilog2() + 2);
     }
 }
@@ -144,42 +131,18 @@ fn every_rank_combines_every_other_once_and_in_order() {
 fn a_confirmed_call_takes_two_rounds_if_nobody_leaves() {
     let random = &mut Random(2);
     for size in (1..=70).chain(LARGE_SIZES) {
-        let outcome = simulate(&same_calls(size, true), &[], random);
-        assert_eq!(outcome, (Verdict::Agreed, 2));
-    }
-}
-
-#[test]
-fn a_mismatch_on_any_rank_reaches_all_in_one_round() {
-    let random = &mut Random(3);
-    for size in (2..=70).chain(LARGE_SIZES) {
-        let (count, any) = (size as usize, random.below(size as usize));
-        let odd_ones = match size {
-            ..=20 => Vec::from_iter(0..count),
-            21..=70 => vec![any, count - 1],
-            _ => vec![any],
-        };
-        for odd in odd_ones {
-            // A small reduction is not confirmed and a large one is, so that may differ too.
-            let mut calls = same_calls(size, random.below(2) == 0);
-            calls[odd].is_confirmed = random.below(2) == 0;
-            calls[odd].shape += 1 << 40;
-            assert_eq!(simulate(&calls, &[], random), (Verdict::OtherShape, 1));
-            calls[random.below(count)].collective = Collective::Scan;
-            assert_eq!(simulate(&calls, &[], random), (Verdict::OtherCollective, 1));
-        }
+        assert_eq!(simulate(size, true, &[], random), 2);
     }
 }
 
 /// The last round is the first one before which nobody has left.
-fn expected(absences: &[Absence]) -> (Verdict, usize) {
+fn expected(absences: &[Absence]) -> usize {
     let is_quiet = |round: &usize| absences.iter().all(|absence| absence.round != *round);
-    (Verdict::Agreed, (1..).find(is_quiet).unwrap() + 1)
+    (1..).find(is_quiet).unwrap() + 1
 }
 
 #[test]
-fn ranks_that_leave_and_come_back_bring_all_to_one_verdict_in_the_same_round() {
-    use Verdict::*;
+fn ranks_that_leave_and_come_back_bring_all_to_the_end_in_the_same_round() {
     let (random, mut outcomes) = (&mut Random(4), Vec::new());
     for size in (2..=12).cycle().take(330).chain(13..=70).chain([257]) {
         let mut absences = Vec::new();
@@ -193,14 +156,14 @@ fn ranks_that_leave_and_come_back_bring_all_to_one_verdict_in_the_same_round() {
                 });
             }
         }
-        let outcome = simulate(&same_calls(size, true), &absences, random);
+        let outcome = simulate(size, true, &absences, random);
         assert_eq!(outcome, expected(&absences), "{size} ranks, {absences:?}");
         outcomes.push(outcome);
         // Nobody is about to block after a call that is not confirmed, so it simply completes.
-        let outcome = simulate(&same_calls(size, false), &absences, random);
-        assert_eq!(outcome, (Agreed, 1));
+        let outcome = simulate(size, false, &absences, random);
+        assert_eq!(outcome, 1);
     }
-    for outcome in [(Agreed, 2), (Agreed, 6), (Agreed, 4)] {
+    for outcome in [2, 6, 4] {
         assert!(outcomes.contains(&outcome), "no run ended in {outcome:?}");
     }
 }

@@ -2,7 +2,7 @@ use super::*;
 use crate::{Error, ErrorKind};
 
 const BLOCKED: Pace = Pace {
-    is_matched: false,
+    overdue: None,
     will_be_woken: false,
     is_moving_data: &|| false,
 };
@@ -24,7 +24,7 @@ fn nothing_is_polled_again_once_it_is_done() {
     }
     for (last, is_matched) in [(1, false), (4, false), (50, false), (50, true)] {
         let (polls, mut pace) = (Cell::new(0), BLOCKED);
-        pace.is_matched = is_matched;
+        pace.overdue = is_matched.then_some(Duration::MAX);
         let mut is_done = done_at(last, &polls);
         let outcome = Poller::default().poll_patiently(pace, &mut is_done, |_| Ok(()));
         assert_eq!((outcome.is_ok(), polls.get()), (true, last));
@@ -65,28 +65,33 @@ fn a_wait_stops_for_the_reason_that_it_is_handed() {
 }
 
 #[test]
-fn a_wait_is_not_stopped_while_a_matched_message_moves() {
-    let pace = Pace {
-        is_matched: true,
-        is_moving_data: &|| true,
-        ..BLOCKED
-    };
-    let polls = Cell::new(0);
-    let mut count = done_at(12, &polls);
-    let mut move_data = || {
-        std::thread::sleep(CHECK_INTERVAL / 3);
-        count()
-    };
-    let stop = |_| Err(Error::comm("stopped"));
-    let outcome = Poller::default().poll_patiently(pace, &mut move_data, stop);
-    assert_eq!((outcome.is_ok(), polls.get()), (true, 12));
+fn a_wait_is_not_stopped_while_a_matched_message_moves_unless_that_is_overdue() {
+    for (overdue, is_finished) in [(Duration::MAX, true), (Duration::ZERO, false)] {
+        let pace = Pace {
+            overdue: Some(overdue),
+            is_moving_data: &|| true,
+            ..BLOCKED
+        };
+        let polls = Cell::new(0);
+        let mut count = done_at(12, &polls);
+        let mut move_data = || {
+            std::thread::sleep(CHECK_INTERVAL / 3);
+            count()
+        };
+        let stop = |_| Err(Error::comm("stopped"));
+        let outcome = Poller::default().poll_patiently(pace, &mut move_data, stop);
+        assert_eq!(
+            (outcome.is_ok(), polls.get() == 12),
+            (is_finished, is_finished)
+        );
+    }
 }
 
 #[test]
 fn a_nap_is_a_sixteenth_of_the_quiet_within_limits_that_suit_the_wait() {
     let naps = |is_moving_data: bool, will_be_woken| {
         let pace = Pace {
-            is_matched: false,
+            overdue: None,
             will_be_woken,
             is_moving_data: &|| is_moving_data,
         };

@@ -105,6 +105,8 @@ pub struct Wait<'a> {
     needs_all: bool,
     /// Nothing stops it sooner than this.
     shortest: Duration,
+    /// Of the message whose rest it waits for, if that is known.
+    bytes: Option<usize>,
     /// Whether the caller deals with the death of a peer.
     outlives_peers: bool,
     /// If there are any, each of them could end it.
@@ -149,6 +151,7 @@ impl<'a> Wait<'a> {
             is_collective: false,
             needs_all: false,
             shortest: Duration::ZERO,
+            bytes: None,
             outlives_peers: false,
             choices: &[],
         }
@@ -161,6 +164,15 @@ impl<'a> Wait<'a> {
     /// For a wait that any one of `choices` can end.
     pub fn on_any_of(self, choices: &'a [(Rc<Comm>, Peer)]) -> Self {
         Self { choices, ..self }
+    }
+
+    pub(crate) fn for_the_rest_of(self, bytes: usize) -> Self {
+        let (kind, bytes) = (WaitKind::Matched, Some(bytes));
+        Self {
+            kind,
+            bytes,
+            ..self
+        }
     }
 
     /// Where the job survives deaths, they do not end this wait.
@@ -201,8 +213,11 @@ impl<'a> Wait<'a> {
         if poller.poll_eagerly(is_done)? {
             return Ok(());
         }
+        // Half a second, and the time that a slow network would take.
+        let overdue = |bytes: usize| Duration::from_micros(500_000 + bytes as u64 / 10);
+        let is_matched = self.kind == WaitKind::Matched;
         let pace = Pace {
-            is_matched: self.kind == WaitKind::Matched,
+            overdue: is_matched.then(|| self.bytes.map_or(Duration::MAX, overdue)),
             will_be_woken: self.on.is_some_and(|(comm, peer)| match peer {
                 Peer::Rank(rank) => comm.wakeup(rank).is_some(),
                 Peer::Any => comm
@@ -220,6 +235,10 @@ impl<'a> Wait<'a> {
             }
             (host.get().check_interrupt)()?;
             mpi.reap_orphans();
+            // In the middle of one message, reading others would change their order.
+            if !is_matched {
+                self.process.attend_in_turn()?;
+            }
             watch.check(waited)?;
             self.require_within((host.get().time_limit)()?, waited)
         })

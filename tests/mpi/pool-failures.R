@@ -1,0 +1,30 @@
+# The same as failures.R, between a master and its workers, and the job goes on.
+#| launch: workers 1 3 6
+#| quick: mpich5=1 openmpi5=3
+for (file in c("each-collective.R", "failure.R")) {
+  mpi.bcast.cmd(source, fixture(file))
+  source(fixture(file))
+}
+is_in_pool <- TRUE
+mpi.bcast.Robj2slave(is_in_pool)
+
+for (kind in names(injections)) {
+  test(kind, {
+    mpi.bcast.cmd(function(kind) complaints <<- try_failures(kind), kind)
+    own <- try_failures(kind)
+    expect_identical(unlist(c(own, mpi.remote.exec(complaints, simplify = FALSE))), NULL)
+  })
+}
+
+test("a worker without the memory for a variable says so, and carries on", {
+  large <- double(2e7)
+  for (culprit in ranks[-1]) {
+    mpi.remote.exec(function(culprit) if (me == culprit) mem.maxVSize(120), culprit)
+    expect_warning(class = "mpi_worker_warning", pattern = paste0("rank ", culprit, ".*memory"), {
+      mpi.bcast.Robj2slave(large)
+      for (round in 1:2) mpi.remote.exec(1)
+    })
+    suppressWarnings(mpi.remote.exec(c(mem.maxVSize(Inf), suppressWarnings(rm(large, pos = 1)))))
+    expect_identical(mpi.applyLB(1:3, identity), list(1L, 2L, 3L))
+  }
+})
