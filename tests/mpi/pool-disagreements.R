@@ -2,8 +2,8 @@
 #| launch: workers 1 3 6
 #| quick: 1 openmpi4=3
 for (file in c("each-collective.R", "disagreement.R")) {
-  source(fixture(file))
   mpi.bcast.cmd(source, fixture(file))
+  source(fixture(file))
 }
 
 expect_no_complaints <- function(own) {

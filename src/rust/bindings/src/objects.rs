@@ -123,7 +123,7 @@ impl Arrival {
             let kind = Kind(block.kind);
             let unknown = || Error::comm("a block of an unknown kind arrived");
             let width = kind.width().ok_or_else(unknown)?;
-            let vector = Rc::new(Sexp::allocate(kind, block.data / width)?.hold()?);
+            let vector = Rc::new(codec::room_for_block(kind, block.data / width)?.hold()?);
             let pin: Pin = vector.clone();
             // SAFETY: the vector is new, and the pin holds it.
             incoming

@@ -77,3 +77,14 @@ pub fn encode(object: Sexp) -> Result<Encoded> {
 pub fn decode(skeleton: &[u8], blocks: &[(usize, Sexp)]) -> Result<Sexp> {
     read::read(skeleton, blocks)
 }
+
+/// A vector for a block that is about to arrive. A lack of memory is a bad message like any other.
+pub fn room_for_block(kind: Kind, length: usize) -> Result<Sexp> {
+    // SAFETY: the closure owns nothing, and R checks the type and the length.
+    let vector = unsafe {
+        let allocate = || Ok(crate::r::sys::Rf_allocVector(kind.0, length as isize));
+        guard::guarded("receive the object", allocate)?
+    };
+    rmpi_mpi::prepare_to_fill(vector.memory()?);
+    Ok(vector)
+}

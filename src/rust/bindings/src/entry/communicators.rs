@@ -69,7 +69,12 @@ entry_points!(
 
     /// A `color` of `NULL` leaves `newcomm` empty.
     fn rs_comm_split(comm: Rc<Comm>, color: Option<i32>, key: Sexp, newcomm: Sexp) -> Result<i32> {
-        let read = || Ok((int(key, "key")?, CommSlot::changeable(newcomm, "newcomm")?.require_master_in(&comm)?));
+        let read = || {
+            Ok((
+                int(key, "key")?,
+                CommSlot::changeable(newcomm, "newcomm")?.require_master_in(&comm)?,
+            ))
+        };
         let (key, slot) = Communicators.prepare(&comm, read)?;
         Ok(slot.set(derive::split(&comm, color, key)?))
     }
