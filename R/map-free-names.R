@@ -1,21 +1,72 @@
 # The names that code takes from outside itself. A name counts as local only where it surely is.
 
 # The names that `code` may read from outside itself, and those that it may call. A string counts as
-# a call, for the sake of do.call("f") and sapply(x, "f").
-free_names <- function(code) {
-  found <- new.env()
-  walk_code(code, character(), found)
-  list(read = unique(found$read), called = unique(found$called))
+# a call, for the sake of do.call("f") and sapply(x, "f"). Parts that lie deeper than `deepest` are
+# read afterwards, so that R's stack is enough for any code.
+free_names <- function(code, deepest = 50L) {
+  found <- list2env(list(
+    read = collector(), called = collector(), later = collector(), room = deepest,
+    computes_names = FALSE
+  ))
+  found$later$add(list(code = code, bound = character()))
+  while (length(parts <- found$later$take())) {
+    for (part in parts) walk_code(part$code, part$bound, found)
+  }
+  read <- unique(as.character(unlist(found$read$take())))
+  list(
+    read = read, called = unique(as.character(unlist(found$called$take()))),
+    computes_names = found$computes_names || any(read %in% c(getters, "eval", "environment"))
+  )
+}
+
+# Rust calls this, with the formals and the body of a function.
+names_in_code <- function(parts) {
+  uses <- free_names(as.call(c(quote(`function`), parts)))
+  possible <- function(names) names[nzchar(names) & Encoding(names) != "bytes"]
+  list(possible(uses$read), possible(uses$called), uses$computes_names)
+}
+
+# A list that grows in constant time, which one in an environment that is passed around does not.
+collector <- function() {
+  items <- list()
+  list(
+    add = function(item) items[length(items) + 1L] <<- list(item),
+    take = function() {
+      on.exit(items <<- list())
+      items
+    }
+  )
+}
+
+getters <- c("get", "get0", "mget", "exists", "dynGet")
+
+# The other functions through which code can reach variables that it does not name.
+reflectors <- c(
+  "eval", "evalq", "eval.parent", "source", "environment", "parent.env", "parent.frame",
+  "sys.frame", "sys.frames", "sys.function", "as.environment", "ls", "objects", "as.formula",
+  "formula", "reformulate", "glue", "str_glue"
+)
+
+computes_name <- function(head, parts, bound) {
+  if (head %in% getters) return(length(parts) != 1L || !is.character(parts[[1L]]))
+  if (!head %in% c("do.call", "match.fun") || !length(parts)) return(head %in% reflectors)
+  is.call(parts[[1L]]) || (is.name(parts[[1L]]) && as.character(parts[[1L]]) %in% bound)
 }
 
 # The walkers add to `found`, and return the names that are surely local afterwards.
 walk_code <- function(code, bound, found) {
-  if (is.call(code)) return(walk_call(code[[1L]], as.list(code)[-1L], bound, found))
-  if (is.name(code)) {
+  if (is.call(code) && found$room == 0L) {
+    found$later$add(list(code = code, bound = bound))
+  } else if (is.call(code)) {
+    found$room <- found$room - 1L
+    parts <- as.list(unclass(code))
+    bound <- walk_call(parts[[1L]], parts[-1L], bound, found)
+    found$room <- found$room + 1L
+  } else if (is.name(code)) {
     name <- sub("^[.][.][0-9]+$", "...", as.character(code))
-    if (!name %in% bound) found$read <- c(found$read, name)
+    if (!name %in% bound) found$read$add(name)
   } else if (is_possible_name(code)) {
-    found$called <- c(found$called, code)
+    found$called$add(code)
   }
   bound
 }
@@ -33,9 +84,11 @@ walk_parts <- function(parts, bound, found) {
 }
 
 walk_call <- function(head, parts, bound, found) {
+  name <- if (is.call(head) && identical(head[[1L]], quote(`::`))) head[[3L]] else head
+  if (is.name(name) && computes_name(as.character(name), parts, bound)) found$computes_names <- TRUE
   if (!is.name(head)) return(walk_parts(c(list(head), parts), bound, found))
   head <- as.character(head)
-  found$called <- c(found$called, head)
+  found$called$add(head)
   if (!length(parts)) return(bound)
   first <- parts[1L]
   switch(head,
@@ -56,7 +109,7 @@ walk_call <- function(head, parts, bound, found) {
     get = ,
     get0 = ,
     exists = {
-      if (is_possible_name(first[[1L]])) found$read <- c(found$read, first[[1L]])
+      if (is_possible_name(first[[1L]])) found$read$add(first[[1L]])
       walk_parts(parts, bound, found)
     },
     walk_parts(parts, bound, found)
@@ -66,10 +119,12 @@ walk_call <- function(head, parts, bound, found) {
 
 # The terms of a + b + c, of which a formula may have too many for recursion.
 summands <- function(parts) {
+  later <- list()
   while (is.call(parts[[1L]]) && identical(parts[[1L]][[1L]], quote(`+`))) {
-    parts <- c(as.list(parts[[1L]])[-1L], parts[-1L])
+    later[length(later) + 1L] <- list(parts[-1L])
+    parts <- as.list(parts[[1L]])[-1L]
   }
-  parts
+  c(parts, unlist(rev(later), recursive = FALSE))
 }
 
 walk_assignment <- function(parts, is_outer, bound, found) {
@@ -77,6 +132,6 @@ walk_assignment <- function(parts, is_outer, bound, found) {
   target <- parts[[1L]]
   if (!is.call(target) && !is_outer) return(c(bound, as.character(target)))
   walk_code(target, if (!is_outer) bound, found)
-  found$called <- c(found$called, sprintf("%s<-", all.names(target)))
+  found$called$add(sprintf("%s<-", all.names(target)))
   bound
 }

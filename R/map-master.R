@@ -13,8 +13,14 @@ stuck_seconds <- 2
 #' through other functions, go to each worker once for the call. Afterwards the worker's own globals
 #' are back. Calls and expressions in the data bring their globals too, and namespaces whose S3
 #' methods the data need are loaded. The script's S4 and reference class definitions go when one of
-#' its classes is met or named. Names that are computed, as in `get(paste0("x", i))`, and functions
-#' kept in attributes are not followed.
+#' its classes is met or named. Names that are computed, as in `get(paste0("x", i))`, are not
+#' followed.
+#'
+#' Looking for these runs no active binding and forces no promise of [`delayedAssign`]: both go to
+#' the workers as they are. A function's argument that has not been evaluated yet goes likewise,
+#' unless the tasks' code names it and it is more than arithmetic, indexing or printing. In
+#' `f(rnorm(9))`, where `f` maps over code that names its argument, the master draws the numbers,
+#' so that `f` and all the tasks have the same.
 #'
 #' For the call, workers also have the master's working directory, [`.libPaths`], time zone, and the
 #' options `contrasts`, `na.action`, `matprod`, `ts.eps`, `digits`, `digits.secs`, `scipen`,
@@ -43,8 +49,9 @@ stuck_seconds <- 2
 #' @param errors `"stop"` raises an error at the first element that has failed for good. `"return"`
 #'   leaves a `try-error` in its place.
 #' @param resume a folder in which results are stored as they arrive. A later call computes only the
-#'   rest. It refuses the folder if `X`, `FUN`, \code{\dots}, `seed` or a variable that `FUN` uses
-#'   has changed. Failures are not stored.
+#'   rest. It refuses the folder if anything has changed in `X`, `FUN`, \code{\dots}, `seed`, or the
+#'   variables and settings that the tasks use, down to attributes and environments. Files and the
+#'   versions of packages are not checked. Failures are not stored.
 #' @param comm the slot of the communicator.
 #' @return
 #' A list in the order of `X`, with its names.
@@ -77,13 +84,15 @@ mpi.map <- function(X, FUN, ..., seed = NULL, timeout = Inf, retries = 0, progre
   if (rs_comm_is_null(comm)) mpi.start.workers(comm = comm)
   worker_count(comm)
 
-  needs <- find_needs(list(FUN, args, if (is.recursive(X) || is.object(X)) elements))
+  code <- list(FUN, args, if (is.recursive(X) || is.object(X)) elements)
+  needs <- find_needs(code)
   store <- if (!is.null(resume)) {
     input <- list(
       X = elements, FUN = FUN, Arguments = args, Seed = as.double(seed),
-      Variables = needs[c("globals", "captured")], Settings = settings_that_matter()
+      Settings = settings_that_matter()
     )
-    open_store(resume, input)
+    sums <- fingerprints(input, needs)
+    open_store(resume, sums, function() format_1_sums(input, code, comm))
   }
   on.exit(if (!is.null(store)) store$close())
   ledger <- map_ledger(elements, store)
@@ -95,6 +104,7 @@ mpi.map <- function(X, FUN, ..., seed = NULL, timeout = Inf, retries = 0, progre
   shared <- shared_already(needs$globals, comm)
   terms <- list(
     globals = needs$globals[!names(needs$globals) %in% shared], shared = shared,
+    lazy_globals = needs$lazy_globals,
     packages = needs$packages, namespaces = needs$namespaces, settings = current_settings(),
     is_seeded = !is.null(seed), timeout = timeout
   )

@@ -9,18 +9,28 @@ implicit_generics <- c(
 # Those of R's packages with methods that every worker has loaded.
 own_packages <- c("stats", "graphics", "grDevices", "utils", "methods")
 
-# Global names that look like S3 methods of the functions `called`, or for one of `classes`.
-global_methods <- function(called, classes) {
-  dotted <- sort(grep(".", names(globalenv()), fixed = TRUE, value = TRUE), method = "radix")
-  prefixes <- paste0(c(called, implicit_generics), ".")
-  suffixes <- sprintf(".%s", classes)
-  Filter(function(name) any(startsWith(name, prefixes), endsWith(name, suffixes)), dotted)
+# Rust calls this. The global S3 methods, the S4 definitions, and the methods among `local_names`.
+needed_methods <- function(called, classes, local_names) {
+  globals <- names(globalenv())
+  list(
+    globals[is_s3_method(globals, called, classes)], s4_definitions(globals, c(called, classes)),
+    which(is_s3_method(local_names, called, classes))
+  )
 }
 
-# The globals in which R keeps the script's S4 classes and methods, if `used` names such a class.
-global_s4_definitions <- function(used) {
-  globals <- sort(names(globalenv()), method = "radix")
-  if (any(sprintf(".__C__%s", used) %in% globals)) globals[is_s4_definition(globals)]
+# Which `names` look like methods of the functions `called`, or for one of `classes`.
+is_s3_method <- function(names, called, classes) {
+  dots <- gregexpr(".", names, fixed = TRUE)
+  owner <- rep(seq_along(names), lengths(dots))
+  dots <- as.integer(unlist(dots))
+  fits <- substr(names[owner], 1L, dots - 1L) %in% c(called, implicit_generics) |
+    substring(names[owner], dots + 1L) %in% classes
+  seq_along(names) %in% owner[dots > 0L & fits]
+}
+
+# The `globals` in which R keeps the script's S4 classes and methods, if `used` names such a class.
+s4_definitions <- function(globals, used) {
+  globals[is_s4_definition(globals) & any(sprintf(".__C__%s", used) %in% globals)]
 }
 
 is_s4_definition <- function(names) startsWith(names, ".__C__") | startsWith(names, ".__T__")

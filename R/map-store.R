@@ -1,11 +1,12 @@
 # The folder in which mpi.map() keeps finished results. docs/map.md gives its format.
 
-store_format <- "Rmpi.rs map 1"
+store_format <- "Rmpi.rs map 2"
 
-# `input` names everything on which the results depend.
-open_store <- function(folder, input) {
+# `sums` are the fingerprints of all on which the results depend. `old_sums()` gives those that a
+# folder in format 1 would have.
+open_store <- function(folder, sums, old_sums) {
   folder <- path.expand(folder)
-  claim_folder(folder, c(Format = store_format, vapply(input, fingerprint, "")))
+  claim_folder(folder, sums, old_sums)
   # A task or a handler may change the working directory.
   folder <- normalizePath(folder)
   log <- NULL
@@ -39,21 +40,39 @@ in_folder <- function(folder, expr) {
   raise("checkpoint", "cannot use the `resume` folder ", folder, ": ", conditionMessage(outcome))
 }
 
-claim_folder <- function(folder, fields) {
+claim_folder <- function(folder, sums, old_sums) {
   manifest <- file.path(folder, "manifest")
-  draft <- file.path(folder, "manifest.new")
   in_folder(folder, if (!dir.exists(folder)) dir.create(folder, recursive = TRUE))
   if (!file.exists(manifest)) {
-    if (length(setdiff(list.files(folder), basename(draft)))) {
+    if (length(setdiff(list.files(folder), "manifest.new"))) {
       in_folder(folder, stop("it holds other files; name a new or empty one"))
     }
-    in_folder(folder, writeLines(paste0(names(fields), ": ", fields), draft))
-    in_folder(folder, file.rename(draft, manifest))
+    write_manifest(folder, sums)
   }
-  found <- in_folder(folder, read.dcf(manifest, names(fields))[1L, ])
-  is_optional <- names(fields) == "Settings"
-  differing <- names(fields)[ifelse(is.na(found), !is_optional, found != fields)]
-  if ("Format" %in% differing) in_folder(folder, stop("its format is not ", store_format))
+  found <- in_folder(folder, read.dcf(manifest, c("Format", names(sums)))[1L, ])
+  if (identical(found[["Format"]], store_format)) return(require_sums(folder, found, sums))
+  if (!identical(found[["Format"]], "Rmpi.rs map 1")) {
+    in_folder(folder, stop("its format is not ", store_format))
+  }
+  require_sums(folder, found, old_sums())
+  message(
+    "mpi.map(): an older Rmpi.rs wrote the `resume` folder ", folder, ". The input passes that ",
+    "version's check, which misses some changes to attributes and environments."
+  )
+  # A folder that cannot be written to may still have every result.
+  tryCatch(write_manifest(folder, sums), mpi_checkpoint_error = function(error) NULL)
+}
+
+write_manifest <- function(folder, sums) {
+  draft <- file.path(folder, "manifest.new")
+  fields <- c(Format = store_format, sums)
+  in_folder(folder, writeLines(paste0(names(fields), ": ", fields), draft))
+  in_folder(folder, file.rename(draft, file.path(folder, "manifest")))
+}
+
+require_sums <- function(folder, found, sums) {
+  found <- found[names(sums)]
+  differing <- names(sums)[ifelse(is.na(found), names(sums) != "Settings", found != sums)]
   if (length(differing)) {
     raise(
       "checkpoint", "the `resume` folder ", folder, " was written for other input (",
@@ -97,30 +116,4 @@ is_record <- function(record, count) {
   indices <- record[[1L]]
   is_bare(indices, "integer") && is_bare(record[[2L]], "list") &&
     length(indices) == length(record[[2L]]) && isTRUE(all(indices >= 1L & indices <= count))
-}
-
-# An MD5 sum that is the same in any R process for the same data and code.
-fingerprint <- function(value) {
-  path <- tempfile()
-  on.exit(unlink(path))
-  file <- file(path, "w+b")
-  # Version 2 writes a compact vector as a plain one. Its first 14 bytes name R's version.
-  serialize(canonical(value), file, version = 2L)
-  seek(file, 0, rw = "write")
-  writeBin(raw(14L), file)
-  close(file)
-  unname(tools::md5sum(path))
-}
-
-# Code counts by its text, since compiling changes it. find_needs() lists what environments hold.
-canonical <- function(value) {
-  if (is.function(value) || is.language(value)) {
-    return(deparse(value, control = c("keepInteger", "keepNA", "niceNames", "hexNumeric")))
-  }
-  if (is.environment(value)) return(sort(names(value), method = "radix"))
-  attributes <- attributes(value)
-  if (is.list(value)) value <- lapply(unclass(value), canonical)
-  if (is.null(attributes)) return(value)
-  if (is.atomic(value)) attributes(value) <- NULL
-  list(value, lapply(attributes[order(names(attributes), method = "radix")], canonical))
 }

@@ -2,11 +2,10 @@
 
 # Returns the function that makes the reply to a batch.
 open_map <- function(run_task, terms) {
-  global <- globalenv()
   globals <- c(list(), terms$globals, state$shared[terms$shared])
-  given <- as.character(names(globals))
+  given <- as.character(c(names(globals), names(terms$lazy_globals)))
   state$map <- list(
-    given = given, hidden = mget(intersect(given, names(global)), global),
+    given = given, hidden = take_globals(given),
     restore_generator = if (terms$is_seeded) save_generator(),
     settings = current_settings(), sinks = sink.number(), output = rawConnection(raw(), "w")
   )
@@ -17,7 +16,7 @@ open_map <- function(run_task, terms) {
     use_settings(terms$settings)
     for (name in terms$namespaces) loadNamespace(name)
     attach_packages(terms$packages)
-    list2env(globals, global)
+    define_globals(list(values = globals, lazy = terms$lazy_globals))
     cache_s4_definitions(given, TRUE)
     NULL
   })
@@ -35,11 +34,18 @@ close_map <- function() {
   # A task may have closed it.
   try(close(map$output), silent = TRUE)
   try(cache_s4_definitions(map$given, FALSE), silent = TRUE)
-  rm(list = intersect(map$given, names(globalenv())), envir = globalenv())
-  list2env(map$hidden, globalenv())
+  take_globals(map$given)
+  define_globals(map$hidden)
   try(cache_s4_definitions(map$given, TRUE), silent = TRUE)
   use_settings(map$settings)
   if (!is.null(map$restore_generator)) map$restore_generator()
+}
+
+# Removes those of these global variables that exist, and returns them.
+take_globals <- function(names) {
+  names <- intersect(names, names(globalenv()))
+  on.exit(rm(list = names, envir = globalenv()))
+  copy_variables(names, list(globalenv()))
 }
 
 # Dispatch knows of S4 definitions only once it is told that they have come or gone.

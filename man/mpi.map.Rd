@@ -38,8 +38,9 @@ otherwise a line every 30 seconds. \code{options(mpi.progress.interval)} sets th
 leaves a \code{try-error} in its place.}
 
 \item{resume}{a folder in which results are stored as they arrive. A later call computes only the
-rest. It refuses the folder if \code{X}, \code{FUN}, \code{\dots}, \code{seed} or a variable that \code{FUN} uses
-has changed. Failures are not stored.}
+rest. It refuses the folder if anything has changed in \code{X}, \code{FUN}, \code{\dots}, \code{seed}, or the
+variables and settings that the tasks use, down to attributes and environments. Files and the
+versions of packages are not checked. Failures are not stored.}
 
 \item{comm}{the slot of the communicator.}
 }
@@ -60,8 +61,14 @@ The global variables, global S3 methods and attached packages that \code{FUN} us
 through other functions, go to each worker once for the call. Afterwards the worker's own globals
 are back. Calls and expressions in the data bring their globals too, and namespaces whose S3
 methods the data need are loaded. The script's S4 and reference class definitions go when one of
-its classes is met or named. Names that are computed, as in \code{get(paste0("x", i))}, and functions
-kept in attributes are not followed.
+its classes is met or named. Names that are computed, as in \code{get(paste0("x", i))}, are not
+followed.
+
+Looking for these runs no active binding and forces no promise of \code{\link{delayedAssign}}: both go to
+the workers as they are. A function's argument that has not been evaluated yet goes likewise,
+unless the tasks' code names it and it is more than arithmetic, indexing or printing. In
+\code{f(rnorm(9))}, where \code{f} maps over code that names its argument, the master draws the numbers,
+so that \code{f} and all the tasks have the same.
 
 For the call, workers also have the master's working directory, \code{\link{.libPaths}}, time zone, and the
 options \code{contrasts}, \code{na.action}, \code{matprod}, \code{ts.eps}, \code{digits}, \code{digits.secs}, \code{scipen},

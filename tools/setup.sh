@@ -11,7 +11,7 @@ TEST_PACKAGES=(
   libclang-dev pkg-config
   r-cran-rmpi
   r-cran-snow r-cran-snowfall r-cran-future r-bioc-biocparallel
-  r-cran-doparallel r-cran-irace r-cran-jsonlite r-cran-rcpp
+  r-cran-doparallel r-cran-irace r-cran-jsonlite r-cran-rcpp r-cran-r6
 )
 LINT_PACKAGES=(r-cran-lintr r-cran-roxygen2 shellcheck)
 

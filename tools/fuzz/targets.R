@@ -113,11 +113,11 @@ map_target <- function(input) {
   rest <- input[-1L]
   form <- as.integer(input[1L]) %% 4L + 1L
   unlink(map_folder, recursive = TRUE)
-  package$open_store(map_folder, list())
+  package$open_store(map_folder, character(), character)
   name <- c("results-1.log", "results-1.bin", "results-1.log", "manifest")[form]
   writeBin(if (form == 3L) sealed(rest) else rest, file.path(map_folder, name))
   ledger <- within_budget(length(input), tryCatch(
-    package$map_ledger(map_elements, package$open_store(map_folder, list())),
+    package$map_ledger(map_elements, package$open_store(map_folder, character(), character)),
     mpi_checkpoint_error = function(error) if (name != "manifest") stop(error)
   ))
   if (is.null(ledger)) return()

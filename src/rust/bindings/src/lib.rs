@@ -8,6 +8,7 @@ mod codec;
 mod device_values;
 mod entry;
 mod error;
+mod inspect;
 mod objects;
 mod polled_events;
 mod promise;

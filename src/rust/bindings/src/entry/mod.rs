@@ -3,6 +3,7 @@
 mod collectives;
 mod communicators;
 mod grids;
+mod inspection;
 mod master;
 mod nonblocking;
 mod object_reductions;
@@ -36,6 +37,7 @@ pub fn get_entry_metadata() -> Metadata {
         collectives::entry_points(),
         communicators::entry_points(),
         grids::entry_points(),
+        inspection::entry_points(),
         master::entry_points(),
         nonblocking::entry_points(),
         object_reductions::entry_points(),

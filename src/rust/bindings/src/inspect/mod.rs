@@ -1,0 +1,14 @@
+//! Looking into R values for `mpi.map()`, with no effect on them. See docs/map.md.
+//!
+//! Nothing here forces a promise, runs an active binding or recurses, and each environment is read
+//! once. The caller protects what it passes in, which keeps alive all that is reached from there.
+
+mod fingerprint;
+mod needs;
+mod parts;
+mod variables;
+
+pub use fingerprint::{fingerprints, Scope};
+pub use needs::find_needs;
+pub use parts::{elements, symbols};
+pub use variables::describe_variable;
