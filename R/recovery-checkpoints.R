@@ -14,14 +14,20 @@
 #' failed job again, and a job that is submitted again resumes. A damaged or partly written version
 #' falls back to the one before, with a warning.
 #'
+#' A job that resumes from a folder says so in one message on rank 0: which version it is, when that
+#' was written, and whether the script's code or its arguments have changed since. It resumes even
+#' if they have. Comments and layout do not count, nor do files that the script has finished reading
+#' with [`source`].
+#'
 #' With \command{rmpirun --spmd --survive}, on Open MPI 5, a rank that dies is replaced and the
 #' others do not roll back. The replacement runs the script from the top, and must then make the
 #' calls that followed the checkpoint; see [`mpi.resilient.allreduce`]. Plain \code{mpi.*}
 #' communication is refused in such a job.
 #'
 #' These raise an `mpi_checkpoint_error` on every rank, and destroy nothing: local state that
-#' another number of ranks wrote, a newer format, a folder that another job uses, a full disk, and
-#' two damaged versions.
+#' another number of ranks wrote, a newer format, a folder that another job uses, a full disk, two
+#' damaged versions, and an object that could not be loaded again, such as one that is nested more
+#' than 10,000 levels deep.
 #'
 #' @param global the state that is the same on every rank, such as a model. Any R object.
 #' @param local this rank's own state, or `NULL`.
@@ -51,6 +57,9 @@ mpi.checkpoint <- function(global, local = NULL) {
 mpi.checkpoint.load <- function() {
   found <- .Call(wrap__rs_checkpoint_load)
   restore_seed(found$seed)
+  if (!is.null(found$notice)) {
+    message(mpi_condition("checkpoint", "message", paste0(found$notice, "\n"), list()))
+  }
   found[c("version", "global", "local")]
 }
 
@@ -60,3 +69,6 @@ mpi.checkpoint.version <- function() .Call(wrap__rs_checkpoint_version)
 
 # Rust calls this.
 warn_of_checkpoint <- function(text) warn("checkpoint", text)
+
+# And this. An object that cannot be serialized is an mpi_comm_error in every call.
+raise_unstorable <- function(text) raise(c("checkpoint", "comm"), text)

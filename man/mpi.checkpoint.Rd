@@ -36,14 +36,20 @@ kept, also after the job, so empty the folder to start afresh. \option{--restart
 failed job again, and a job that is submitted again resumes. A damaged or partly written version
 falls back to the one before, with a warning.
 
+A job that resumes from a folder says so in one message on rank 0: which version it is, when that
+was written, and whether the script's code or its arguments have changed since. It resumes even
+if they have. Comments and layout do not count, nor do files that the script has finished reading
+with \code{\link{source}}.
+
 With \command{rmpirun --spmd --survive}, on Open MPI 5, a rank that dies is replaced and the
 others do not roll back. The replacement runs the script from the top, and must then make the
 calls that followed the checkpoint; see \code{\link{mpi.resilient.allreduce}}. Plain \code{mpi.*}
 communication is refused in such a job.
 
 These raise an \code{mpi_checkpoint_error} on every rank, and destroy nothing: local state that
-another number of ranks wrote, a newer format, a folder that another job uses, a full disk, and
-two damaged versions.
+another number of ranks wrote, a newer format, a folder that another job uses, a full disk, two
+damaged versions, and an object that could not be loaded again, such as one that is nested more
+than 10,000 levels deep.
 }
 \examples{
 saved <- mpi.checkpoint.load()

@@ -10,6 +10,7 @@ use crate::fault::Moment;
 use crate::folder::{Folder, Version};
 use crate::format::{self, Header, Trouble, GLOBAL};
 use crate::group::Group;
+use crate::origin::{self, Script};
 use crate::packing::{self, of_words};
 use crate::snapshot::{Checkpoint, State};
 
@@ -52,6 +53,7 @@ pub fn save(
     folder: &Folder,
     header: Header,
     state: State,
+    script: Option<&Script>,
     reach: &dyn Fn(Moment),
 ) -> Result<()> {
     let (rank, version) = (group.rank() as u32, header.version);
@@ -60,6 +62,7 @@ pub fn save(
         folder.make_place(aside)?;
         if rank == 0 {
             format::write(&folder.file(aside, GLOBAL), header, [state.global, &[]])?;
+            origin::write(&folder.place(aside), script)?;
         }
         if header.has_parts {
             let (path, header) = (folder.file(aside, rank), Header { rank, ..header });

@@ -123,7 +123,7 @@ pub fn read(path: &Path, rank: u32, version: u64) -> Result<(Header, [Bytes; 2])
 }
 
 /// Anything but a plain file counts as missing: reading a pipe or a device might never end.
-fn contents(path: &Path) -> io::Result<Vec<u8>> {
+pub fn contents(path: &Path) -> io::Result<Vec<u8>> {
     let mut options = File::options();
     options.read(true).custom_flags(libc::O_NONBLOCK);
     let mut file = options.open(path)?;

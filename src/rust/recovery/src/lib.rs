@@ -12,6 +12,7 @@ mod format;
 mod group;
 mod log;
 mod numbers;
+mod origin;
 mod packing;
 mod participant;
 mod placement;
@@ -24,6 +25,7 @@ mod verdict;
 
 pub use crc32fast::hash as checksum;
 pub use numbers::{Combine, Number};
+pub use origin::Script;
 pub use packing::joined;
 pub use participant::{not_loaded, Participant, Reduction};
 pub use print::print_line;

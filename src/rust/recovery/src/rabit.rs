@@ -39,6 +39,7 @@ pub trait Host {
             for warning in own.take_warnings() {
                 say(&format!("warning: {warning}"));
             }
+            own.take_notice().inspect(|notice| say(notice));
             outcome
         });
         Self::or_end(function, outcome)

@@ -9,7 +9,7 @@ use crate::group::Group;
 use crate::packing::{joined, words};
 
 /// What a rank gives to a checkpoint, in pieces that belong end to end.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct State<'a> {
     pub global: &'a [&'a [u8]],
     /// No bytes means no local state.

@@ -16,7 +16,7 @@ mod string_cache;
 mod write;
 
 use crate::error::Result;
-use crate::r::{Held, Kind, Sexp};
+use crate::r::{catch_jump, Held, Kind, Sexp};
 
 /// A vector of this many bytes or more is lent rather than copied.
 const SMALLEST_BLOCK: usize = 64 << 10;
@@ -44,6 +44,37 @@ impl Encoded {
     /// In ascending order of `at`. Spliced into the skeleton, they give a whole stream.
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
+    }
+
+    /// Reads the object back. The reader refuses some that can be written, and it alone knows all.
+    pub fn check_readable(&self) -> Result<()> {
+        let (mut held, mut placed) = (Vec::new(), Vec::new());
+        for block in &self.blocks {
+            // SAFETY: `self` keeps the block's vector alive.
+            let bytes = unsafe { &*block.bytes };
+            let count = bytes.len() / block.kind.width().expect("plain bytes");
+            // The reader looks into integers alone, so the other vectors need never be touched.
+            let vector = match block.kind {
+                Kind::INTEGER => Sexp::from_bytes(block.kind, bytes)?,
+                // SAFETY: R checks the type and the length.
+                kind => catch_jump(|| unsafe { api::Rf_allocVector(kind.0, count as isize) })?,
+            };
+            held.push(vector.hold()?);
+            placed.push((block.at, vector));
+        }
+        read::read(self.skeleton(), &placed, true).map(drop)
+    }
+
+    /// The pieces that, end to end, are the whole stream.
+    pub fn pieces(&self) -> Vec<&[u8]> {
+        let (mut pieces, mut done) = (Vec::new(), 0);
+        for block in &self.blocks {
+            // SAFETY: `self` keeps the block's vector alive.
+            pieces.extend([&self.skeleton()[done..block.at], unsafe { &*block.bytes }]);
+            done = block.at;
+        }
+        pieces.push(&self.skeleton()[done..]);
+        pieces
     }
 
     fn new() -> Self {
@@ -75,7 +106,7 @@ pub fn encode(object: Sexp) -> Result<Encoded> {
 /// Reads exactly one stream, in any of R's formats. Each block is an offset and a new, protected
 /// vector with the bytes that belong there; it becomes part of the result, which is unprotected.
 pub fn decode(skeleton: &[u8], blocks: &[(usize, Sexp)]) -> Result<Sexp> {
-    read::read(skeleton, blocks)
+    read::read(skeleton, blocks, false)
 }
 
 /// A vector for a block that is about to arrive. A lack of memory is a bad message like any other.

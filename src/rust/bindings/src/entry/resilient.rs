@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use rmpi_mpi::{ulfm, Bytes};
 use rmpi_recovery::rabit::{self, Host};
-use rmpi_recovery::{joined, Combine, Number, Participant, Recovery, Reduction, State};
+use rmpi_recovery::{joined, Combine, Number, Participant, Recovery, Reduction, Script, State};
 
 use crate::arguments::{self, refusal};
-use crate::codec;
+use crate::codec::{self, Encoded};
 use crate::error::{Error, Result};
 use crate::objects::with_stream;
 use crate::r::{self, Held, IntoR, Kind, Sexp};
@@ -41,7 +41,24 @@ fn start() -> rmpi_transport::Result<()> {
 
 extern "C" fn rabit_init(_: c_int, _: *mut *mut c_char) {
     runtime().unused_ranks.note_call_alone();
-    ThisProcess::or_end("RabitInit", start());
+    let outcome = start().and_then(|()| Ok(name_script()?));
+    ThisProcess::or_end("RabitInit", outcome);
+}
+
+/// Tells the job which script this is, before it loads.
+fn name_script() -> Result<()> {
+    if !call(|own| Ok(own.wants_script()))? {
+        return Ok(());
+    }
+    let sums = r::call(c"script_sums", &[])?.hold()?;
+    if sums.get().is_null() {
+        return Ok(());
+    }
+    let script = Script {
+        code: arguments::text(sums.get().element(0), "code")?,
+        arguments: arguments::text(sums.get().element(1), "arguments")?,
+    };
+    call(|own| Ok(own.script.replace(script))).map(drop)
 }
 
 /// Runs a call of the job's, and then raises its warnings in R.
@@ -60,6 +77,29 @@ fn encoded(object: Sexp) -> Result<Bytes> {
     match object.is_null() {
         true => Ok(Bytes::default()),
         false => with_stream(object, |pieces| Ok(joined(pieces)?)),
+    }
+}
+
+/// An object that could not be loaded again fails the checkpoint, on every rank.
+fn storable(object: Sexp, name: &str) -> Result<Encoded> {
+    let checked = codec::encode(object).and_then(|found| found.check_readable().map(|()| found));
+    let Err(Error::Condition { message, .. }) = checked else {
+        return checked;
+    };
+    let reason = format!(
+        "has a `{name}` that could not be loaded again, so no version was made ({message}). \
+         Store it in a simpler form."
+    );
+    match call(|own| Ok(own.refuse_checkpoint(&reason)?)) {
+        Err(Error::Condition {
+            class: "checkpoint",
+            message,
+        }) => {
+            r::call(c"raise_unstorable", &[message.into_r()?])?;
+            unreachable!("it raises an error")
+        }
+        Err(error) => Err(error),
+        Ok(_) => unreachable!("a checkpoint that one rank refuses fails"),
     }
 }
 
@@ -145,11 +185,15 @@ entry_points!(
     }
 
     fn rs_checkpoint_load() -> Result<Sexp> {
-        let found = call(|own| Ok(own.load()?))?;
+        name_script()?;
+        let (found, notice) = call(|own| Ok((own.load()?, own.take_notice())))?;
         let version = found.version as usize;
         let read = |bytes: &Bytes| match decoded(bytes) {
             Err(Error::Condition { message, .. }) => {
-                let cause = "holds no R object; C code may have written it";
+                let cause = match bytes.starts_with(b"B\n") {
+                    true => "cannot be loaded",
+                    false => "holds no R object; C code may have written it",
+                };
                 let message = format!("version {version} {cause}: {message}");
                 Err(Error::new("checkpoint", message))
             }
@@ -160,21 +204,21 @@ entry_points!(
             "global": read(&found.global)?,
             "local": read(&found.local)?,
             "seed": read(&found.seed)?,
+            "notice": notice,
         }
     }
 
     fn rs_checkpoint(global: Sexp, local: Sexp, seed: Sexp) -> Result<usize> {
         let seed = encoded(seed)?;
-        with_stream(global, |global| {
-            with_stream(local, |pieces| {
-                let state = State {
-                    global,
-                    local: if local.is_null() { &[] } else { pieces },
-                    seed: &seed,
-                };
-                call(|own| Ok(own.checkpoint(state)? as usize))
-            })
-        })
+        let global = storable(global, "global")?;
+        let own = (!local.is_null()).then(|| storable(local, "local"));
+        let own = own.transpose()?;
+        let state = State {
+            global: &global.pieces(),
+            local: &own.as_ref().map_or(Vec::new(), Encoded::pieces),
+            seed: &seed,
+        };
+        call(|own| Ok(own.checkpoint(state)? as usize))
     }
 
     /// Fails before the checkpoint is loaded.

@@ -11,10 +11,11 @@ use rmpi_transport::{Error, ErrorKind, Result, Transport};
 use crate::disk;
 use crate::fault::{Faults, Moment};
 use crate::folder::Folder;
-use crate::format::{Header, GLOBAL};
+use crate::format::{Header, Trouble, GLOBAL};
 use crate::group::Group;
 use crate::log::{Call, Entry, Log, Outcome};
 use crate::numbers::{Combine, Number};
+use crate::origin::{self, Script};
 use crate::packing::{joined, pack, text};
 use crate::settings::{self, Survival};
 use crate::snapshot::{self, Checkpoint, Snapshot, State};
@@ -38,6 +39,9 @@ pub struct Participant {
     faults: Faults,
     restarts: u64,
     warnings: Vec<String>,
+    /// What the host runs, if it knows.
+    pub script: Option<Script>,
+    notice: Option<String>,
 }
 
 pub struct Resilience {
@@ -91,6 +95,8 @@ impl Participant {
             faults: Faults::parse(&settings::faults())?,
             restarts: settings::restarts(),
             warnings: Vec::new(),
+            script: None,
+            notice: None,
         })
     }
 
@@ -104,6 +110,16 @@ impl Participant {
 
     pub fn take_warnings(&mut self) -> Vec<String> {
         std::mem::take(&mut self.warnings)
+    }
+
+    /// What is to be said of the version that the job has resumed from. Only rank 0 has it, once.
+    pub fn take_notice(&mut self) -> Option<String> {
+        self.notice.take()
+    }
+
+    /// Whether the host should set `script` before it loads.
+    pub fn wants_script(&self) -> bool {
+        self.rank == 0 && self.folder.is_some() && !self.has_loaded
     }
 
     /// Whether the next call will be answered from the log. Fails if no call can be made.
@@ -150,6 +166,9 @@ let snapshot = this.keep(|| Ok(checkpoint.global.clone()), own)?;
             Ok((checkpoint, snapshot))
         })?;
         (self.version, self.snapshot) = (Some(checkpoint.version), snapshot);
+        if let (0, Some(folder), version @ 1..) = (self.rank, &self.folder, checkpoint.version) {
+            self.notice = Some(origin::describe(folder, version, self.script.as_ref()));
+        }
         Ok(checkpoint)
     }
 
@@ -170,12 +189,26 @@ let snapshot = this.keep(|| Ok(checkpoint.global.clone()), own)?;
 
     /// Ends a stage, and gives the new version.
     pub fn checkpoint(&mut self, state: State) -> Result<u64> {
+        self.end_stage(state, None)
+    }
+
+    /// Takes part in a checkpoint with the reason why this rank has no state, which fails it on all.
+    pub fn refuse_checkpoint(&mut self, reason: &str) -> Result<u64> {
+        let reason = format!("rank {} {reason}", self.rank);
+        self.end_stage(State::default(), Some(Trouble::Fatal(reason)))
+    }
+
+    fn end_stage(&mut self, state: State, refusal: Option<Trouble>) -> Result<u64> {
         let (version, mut snapshot) = (self.version() + 1, None);
         let has_local = state.local.iter().any(|piece| !piece.is_empty());
         self.collective(Call::Checkpoint, |this| {
-            let own = [has_local, has_local || !state.seed.is_empty()];
+            let has_part = has_local || !state.seed.is_empty();
+            let own = [has_local, has_part, refusal.is_some()];
             let any = this.meet(Call::Checkpoint, own.map(u64::from))?;
-            let [has_local, has_parts] = any.map(|word| word == 1);
+            let [has_local, has_parts, is_refused] = any.map(|word| word == 1);
+            if is_refused {
+                disk::damage(&this.group, refusal.clone())?;
+            }
             let part = has_parts.then_some((state.local, state.seed));
             snapshot = this.keep(|| joined(state.global), part)?;
             if let Some(folder) = &this.folder {
@@ -187,7 +220,14 @@ let snapshot = this.keep(|| Ok(checkpoint.global.clone()), own)?;
                     has_parts,
                 };
                 let reach = |moment| this.reach(moment);
-                disk::save(&this.group, folder, header, state, &reach)?;
+                disk::save(
+                    &this.group,
+                    folder,
+                    header,
+                    state,
+                    this.script.as_ref(),
+                    &reach,
+                )?;
             }
             Ok(Outcome::default())
         })?;

@@ -32,6 +32,8 @@ struct Reader<'a> {
     depth: Depth,
     /// Only C code sees this item, so a string may stand alone, and a pairlist have any tag and tail.
     is_private: bool,
+    /// The stream is this process's own, and only whether it can be read matters.
+    is_trial: bool,
     /// The writer's native encoding, if that is not ours.
     foreign_encoding: Vec<u8>,
     /// Of the environments that had stand-ins, by their place among the references.
@@ -42,7 +44,11 @@ struct Reader<'a> {
     last_bytecode: Option<(i32, &'a [u8], Sexp)>,
 }
 
-pub fn read(stream: &[u8], blocks: &[(usize, Sexp)]) -> Result<Sexp> {
+pub fn read(stream: &[u8], blocks: &[(usize, Sexp)], is_trial: bool) -> Result<Sexp> {
+    let action = match is_trial {
+        true => "read the object back",
+        false => "read the object received",
+    };
     let kept = Kept::get();
     let mut reader = Reader {
         kept,
@@ -51,6 +57,7 @@ pub fn read(stream: &[u8], blocks: &[(usize, Sexp)]) -> Result<Sexp> {
         alive: Sexp::null(),
         depth: Depth::default(),
         is_private: false,
+        is_trial,
         foreign_encoding: Vec::new(),
         layouts: FxHashMap::default(),
         copies: opaque::Copies::new(),
@@ -59,7 +66,7 @@ pub fn read(stream: &[u8], blocks: &[(usize, Sexp)]) -> Result<Sexp> {
     };
     // SAFETY: the reader owns all that the body uses.
     let object = unsafe {
-        guarded("read the object received", || {
+        guarded(action, || {
             reader.depth = new_depth();
             match reader.input.header()? {
                 Some(name) if name != native_encoding() => reader.foreign_encoding.extend(name),

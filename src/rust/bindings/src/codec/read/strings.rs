@@ -51,6 +51,15 @@ impl Reader<'_> {
     /// Fills a protected vector of `count` strings.
     #[inline(never)]
     pub(super) unsafe fn strings(&mut self, vector: Sexp, count: usize) -> Checked {
+        if self.is_trial && count > TRIAL {
+            // R holds each of these already, and making them is most of the cost.
+            let mut skip = || {
+                self.input
+                    .string_flags()
+                    .and_then(|_| self.input.string().map(drop))
+            };
+            return (0..count).try_for_each(|_| skip());
+        }
         let cache = self.cache();
         let mut pause = 0;
         for start in (0..count).step_by(TRIAL) {
