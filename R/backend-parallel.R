@@ -56,7 +56,7 @@ mpi.makeCluster <- function(n = NULL, comm = 1) {
 }
 
 # What all nodes of one pool share. By rank: `mail` has the results that have arrived, and
-# `is_stale` says that the wait for them was interrupted.
+# `is_stale` says that the wait for them was interrupted. `is_in_loop` is for tie_to_loop().
 post_office <- function(size, comm, closes_pool) {
   list2env(parent = emptyenv(), list(
     comm = comm, closes_pool = closes_pool, open_nodes = NULL, is_stale = logical(size),
@@ -90,7 +90,8 @@ post_call <- function(post, rank, call) {
 
 # Returns whether a reply came within `patience` seconds.
 collect_mail <- function(post, patience) {
-  on.exit(give_up_waiting(post))
+  # After an interrupt, the next call to a node must not get the result of the last.
+  on.exit(post$is_stale <- replace(lengths(post$mail) > 0L, rs_owing_workers(post$comm), TRUE))
   reply <- .Call(wrap__rs_next_reply, patience, post$comm)
   on.exit()
   if (is.null(reply)) return(FALSE)
@@ -99,25 +100,36 @@ collect_mail <- function(post, patience) {
   TRUE
 }
 
-# After an interrupt, the next call to a node must not get the result of the last.
-give_up_waiting <- function(post) {
-  post$is_stale <- replace(lengths(post$mail) > 0L, rs_owing_workers(post$comm), TRUE)
-  rs_recall(ranks_of_running_apply(), post$comm)
-}
-
 # The functions of parallel and snow that hand out calls and collect them. Once one is left, nobody
-# can ask for its results. Those of a future may still be asked for.
+# can ask for its results, whereas those of a future may still be asked for.
 cluster_loops <- c("clusterCall", "staticClusterApply", "dynamicClusterApply")
 
-ranks_of_running_apply <- function() {
-  homes <- lapply(Filter(isNamespaceLoaded, c("parallel", "snow")), asNamespace)
-  loops <- unlist(lapply(homes, function(home) mget(cluster_loops, home, ifnotfound = list(NULL))))
-  for (frame in rev(seq_len(sys.nframe()))) {
-    if (any(vapply(loops, identical, NA, sys.function(frame)))) {
-      return(unlist(lapply(sys.frame(frame)$cl, `[[`, "rank")))
-    }
+# If one of those is sending to `rank`, has the call dropped when it is left, wherever that happens.
+tie_to_loop <- function(post, rank) {
+  if (is.null(post$is_in_loop)) {
+    frame <- frame_of_loop()
+    if (is.null(frame)) return()
+    do.call(on.exit, list(as.call(list(end_loop, post)), add = TRUE), envir = frame)
+    post$is_in_loop <- logical(length(post$mail))
   }
-  integer()
+  post$is_in_loop[rank] <- TRUE
+}
+
+# A loop sends through a few calls of its own package.
+frame_of_loop <- function() {
+  for (frame in sys.nframe() - seq_len(min(10L, sys.nframe() - 1L))) {
+    fun <- sys.function(frame)
+    home <- environment(fun)
+    if (!environmentName(home) %in% c("parallel", "snow")) next
+    for (name in cluster_loops) if (identical(fun, home[[name]])) return(sys.frame(frame))
+  }
+}
+
+end_loop <- function(post) {
+  ranks <- which(as.logical(post$is_in_loop))
+  post$is_in_loop <- NULL
+  post$mail[ranks] <- list(NULL)
+  if (identical(pool_of(post$comm)$post, post)) rs_recall(ranks, post$comm)
 }
 
 # The oldest result of one of `ranks`, with its place among them.
@@ -139,7 +151,9 @@ await_mail <- function(post, ranks) {
 # The methods that parallel and snow call.
 send_to_node <- function(node, data) {
   if (data$type != "EXEC") return(invisible())
-  post_call(post_of(node), node$rank, data$data)
+  post <- post_of(node)
+  tie_to_loop(post, node$rank)
+  post_call(post, node$rank, data$data)
   if (isNamespaceLoaded("future")) mark_future(node)
   invisible()
 }

@@ -55,6 +55,17 @@ for (name in names(front_ends)) {
   })
 }
 
+test("an apply that fails while it sends calls its first nodes back", {
+  mark <- new_mark()
+  argument <- function(i) {
+    if (i == 2 && wait_until(file.exists(mark))) stop("no second argument")
+    list(mark)
+  }
+  expect_error(parallel:::staticClusterApply(cluster, work, 2, argument), "no second", "error")
+  expect_unwound(mark)
+  expect_identical(parallel::clusterApply(cluster, 1:2, sqrt), list(1, sqrt(2)))
+})
+
 test("a call to a node whose result was given up does not wait for that", {
   parallel:::sendCall(cluster[[1]], work, list(new_mark()))
   before <- options(mpi.timeout = 0.05)
