@@ -22,7 +22,7 @@ idle_in_bytecode <- function() {
 
 # Handles the interrupt that such code signals once it has been left.
 finish_stopping <- function(interrupt) {
-  cause <- rs_take_over_interrupt()
+  cause <- .Call(wrap__rs_take_over_interrupt)
   if (identical(cause, "late")) tryInvokeRestart("mpi_late_task")
   if (identical(cause, "abandoned")) stop_task(cause)
 }

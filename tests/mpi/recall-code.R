@@ -2,7 +2,6 @@
 #| launch: workers 2
 #| mpi: any
 #| packages: Rcpp
-#| timeout: 40
 
 source(fixture("endless.R"))
 

@@ -79,9 +79,11 @@ fn hear_master(runtime: &Runtime, now: Instant) {
 /// up, and signals one, which R/pool-recall.R takes up.
 fn stop_task(recall: &Recall, cause: Cause) {
     enter(|| r::call(c"stop_task", &[cause.name().into_r()?]));
-    let has_held_out = recall.note_hidden(Instant::now());
+    // R may call the hook from any R code, also while it loads a function. So all that is needed is
+    // loaded now, while no try is due: a jump out of the loading could leave the function unusable.
+    enter(|| r::call(c"idle_in_bytecode", &[]));
     if r::call(c"jump_to_top_level", &[]).is_err() {
-        if has_held_out {
+        if recall.note_hidden(Instant::now()) {
             make_check_due(recall);
         }
         // SAFETY: the hook owns nothing.
