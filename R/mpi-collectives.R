@@ -13,7 +13,8 @@ before_vectors <- function(comm, expr) {
 #' `mpi.bcast` copies a vector from one rank to all the others. `mpi.barrier` returns once every
 #' rank has called it. Every rank of `comm` must make the call.
 #'
-#' `x` is also filled in place, if it already has the right type and no attributes.
+#' `x` is also filled in place, if it already has the right type and no attributes. Where every rank
+#' is \R, one whose type or length is not the sender's gets an error. A string may have more room.
 #'
 #' @param x on the sender the data, and elsewhere a vector of the same length. It is coerced to
 #'   `type`.
@@ -61,8 +62,8 @@ mpi.barrier <- function(comm = 1) .Call(wrap__rs_barrier, comm)
 #' dummies such as `integer(1)`. `rdata` is filled in place, as by [`mpi.recv`]. Type 3 joins or
 #' cuts one string.
 #'
-#' A root whose `rdata` is too short for a gather still takes part, so that no rank is left waiting,
-#' and then raises an error.
+#' Where every rank is \R, ranks that disagree about the root, the type or a length get an error that
+#' names both values. So does a rank that waits for one whose call has failed.
 #'
 #' @param x this rank's piece or, when scattering, the root's whole vector. `mpi.gather` and the
 #'   scatters coerce it to `type`; for the others it must have that type.

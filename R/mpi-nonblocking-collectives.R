@@ -6,6 +6,9 @@
 #' finish it. Every rank of `comm` must begin its collectives in the same order, and these match
 #' only each other, not the blocking forms.
 #'
+#' Once `comm` has carried a blocking collective between \R processes, the ranks' calls are compared.
+#' If they differ, or one rank could not begin its own, finishing the request is an error on every rank.
+#'
 #' @param x a vector of one length on all ranks. Off the root, `mpi.ibcast` fills it in place, as
 #'   [`mpi.irecv`] does.
 #' @param type 1 integer or 2 double; for `mpi.ibcast`, also 4 raw.
@@ -35,6 +38,7 @@ mpi.ibarrier <- function(comm = 1, request = 0) invisible(.Call(wrap__rs_ibarrie
 #' @rdname mpi.ibarrier
 #' @export
 mpi.ibcast <- function(x, type, rank = 0, comm = 1, request = 0) {
+  .Call(wrap__rs_before_nonblocking, environment(), c("x", "type", "rank", "request"), comm)
   invisible(.Call(wrap__rs_ibcast, x, type, rank, comm, request))
 }
 
@@ -42,5 +46,7 @@ mpi.ibcast <- function(x, type, rank = 0, comm = 1, request = 0) {
 #' @export
 mpi.iallreduce <- function(x, type = 2, rdata, op = "sum", comm = 1, request = 0) {
   if (missing(rdata)) raise("argument", "`rdata`, the vector to fill, is missing")
+  arguments <- c("x", "type", "rdata", "op", "request")
+  .Call(wrap__rs_before_nonblocking, environment(), arguments, comm)
   invisible(.Call(wrap__rs_iallreduce, x, type, rdata, op, comm, request))
 }

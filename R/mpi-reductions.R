@@ -9,15 +9,15 @@
 #' communicator that may hold other programs (a merge with spawned processes, or the world under
 #' \env{RMPI_MIXED_WORLD=1}), MPI's own operations are used, and they know nothing of `NA`.
 #'
-#' @param x an integer or double vector. It is not coerced, and not changed.
-#' @param type 1 if `x` is integer, 2 if it is double.
+#' @param x an integer or double vector. It is not changed.
+#' @param type 1 for an integer result, which needs an integer `x`, or 2 for a double one.
 #' @param op the operation, which may be abbreviated. Besides those above, there are `"land"`,
 #'   `"lor"` and `"lxor"` for a logical or integer `x`, and `"band"`, `"bor"` and `"bxor"` for the
 #'   bits of an integer one. These ignore `type`, and treat `NA` as `&`, `|`, `xor` and `bitwAnd`
 #'   do.
 #' @param dest the rank that gets the result.
 #' @param comm the slot of the communicator.
-#' @return A vector of the type of `x`, without attributes. For `"maxloc"` and `"minloc"` it is
+#' @return A vector of that type, without attributes. For `"maxloc"` and `"minloc"` it is
 #'   twice as long: each value is followed by the lowest rank that holds it. On ranks other than
 #'   `dest`, `mpi.reduce` returns zeros.
 #' @examples

@@ -31,7 +31,8 @@ mpi.barrier(comm = 1)
 rank has called it. Every rank of \code{comm} must make the call.
 }
 \details{
-\code{x} is also filled in place, if it already has the right type and no attributes.
+\code{x} is also filled in place, if it already has the right type and no attributes. Where every rank
+is \R, one whose type or length is not the sender's gets an error. A string may have more room.
 }
 \examples{
 \dontrun{

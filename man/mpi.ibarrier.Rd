@@ -37,6 +37,10 @@ Begin a barrier, a broadcast or a reduction, and return at once. \code{\link{mpi
 finish it. Every rank of \code{comm} must begin its collectives in the same order, and these match
 only each other, not the blocking forms.
 }
+\details{
+Once \code{comm} has carried a blocking collective between \R processes, the ranks' calls are compared.
+If they differ, or one rank could not begin its own, finishing the request is an error on every rank.
+}
 \examples{
 \dontrun{
 ## Run with: mpiexec -n 2 Rscript example.R

@@ -21,9 +21,9 @@ mpi.allreduce(
 )
 }
 \arguments{
-\item{x}{an integer or double vector. It is not coerced, and not changed.}
+\item{x}{an integer or double vector. It is not changed.}
 
-\item{type}{1 if \code{x} is integer, 2 if it is double.}
+\item{type}{1 for an integer result, which needs an integer \code{x}, or 2 for a double one.}
 
 \item{op}{the operation, which may be abbreviated. Besides those above, there are \code{"land"},
 \code{"lor"} and \code{"lxor"} for a logical or integer \code{x}, and \code{"band"}, \code{"bor"} and \code{"bxor"} for the
@@ -35,7 +35,7 @@ do.}
 \item{comm}{the slot of the communicator.}
 }
 \value{
-A vector of the type of \code{x}, without attributes. For \code{"maxloc"} and \code{"minloc"} it is
+A vector of that type, without attributes. For \code{"maxloc"} and \code{"minloc"} it is
 twice as long: each value is followed by the lowest rank that holds it. On ranks other than
 \code{dest}, \code{mpi.reduce} returns zeros.
 }

@@ -143,3 +143,15 @@ test("the timeline of ranks that all run the script", {
     expect_identical(trace, NULL)
   }
 })
+
+test("a large nonblocking collective goes on while a rank only polls for something else", {
+  total <- double(5000)
+  mpi.iallreduce(rep(1, 5000), rdata = total)
+  if (me == 0 && size > 1) {
+    expect_true(wait_until(mpi.iprobe(last, 7)))
+    mpi.recv(0, 2, last, 7)
+  }
+  mpi.wait(0)
+  if (me == last && size > 1) mpi.send(0, 2, 0, 7)
+  expect_identical(total, rep(size + 0, 5000))
+})

@@ -5,10 +5,11 @@ use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 use std::time::Instant;
 
-use rmpi_mpi::{Mpi, Request, Status};
+use rmpi_mpi::{Mpi, Status};
 use rmpi_ops::Devices;
 use rmpi_pool::Pools;
 use rmpi_recovery::Recovery;
+use rmpi_transport::collective::Ongoing;
 use rmpi_transport::{Comm, Peer, Segment, Transport};
 
 use crate::r::{self, Held, Sexp};
@@ -33,7 +34,7 @@ pub struct Runtime {
 }
 
 pub struct Pending {
-    pub request: Request<'static>,
+    pub request: Ongoing,
     pub comm: Rc<Comm>,
     pub peer: Peer,
 }

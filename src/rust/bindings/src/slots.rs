@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use rmpi_mpi::{Phase, Request};
 use rmpi_pool::{Pool, Worker};
+use rmpi_transport::collective::Ongoing;
 use rmpi_transport::{Comm, Peer};
 
 use crate::arguments::int;
@@ -209,8 +210,17 @@ pub fn begin_request(
     (comm, peer): (&Rc<Comm>, Peer),
     start: impl FnOnce() -> Result<Request<'static>>,
 ) -> Result<()> {
+    let slot = request_to_fill(slot)?;
+    fill_request(slot, (comm, peer), Ongoing::Request(start()?));
+    Ok(())
+}
+
+pub fn request_to_fill(slot: Sexp) -> Result<usize> {
+    runtime().requests.slot_to_fill(slot, "request")
+}
+
+pub fn fill_request(slot: usize, (comm, peer): (&Rc<Comm>, Peer), request: Ongoing) {
     let (requests, comm) = (&runtime().requests, comm.clone());
-    let (slot, request) = (requests.slot_to_fill(slot, "request")?, start()?);
     requests.put(
         slot,
         Some(Pending {
@@ -219,5 +229,4 @@ pub fn begin_request(
             peer,
         }),
     );
-    Ok(())
 }

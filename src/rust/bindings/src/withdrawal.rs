@@ -15,6 +15,7 @@ pub enum Family {
     Vectors,
     Objects,
     Communicators,
+    Nonblocking,
 }
 
 impl Family {
@@ -24,6 +25,7 @@ impl Family {
             Self::Vectors => comm.is_all_r(),
             Self::Objects => true,
             Self::Communicators => derive::is_checked(comm),
+            Self::Nonblocking => return collective::withdraw_nonblocking(comm, reason),
         };
         if can_tell {
             collective::withdraw(comm, reason);

@@ -150,6 +150,22 @@ pub fn gather(
     }
 }
 
+/// `into` has room for as much as `data` from every rank.
+pub fn iallgather(comm: &Communicator, data: Buffer, into: Buffer) -> Result<Request<'static>> {
+    assert_eq!(into.bytes(), data.bytes() * comm.peer_count() as usize);
+    let (own, to, on) = (Layout::of(comm.mpi(), data)?, into.start(), comm.handle());
+    let (from, n, of) = (own.start, own.count, own.datatype);
+    let both: Pin = Rc::new([data.owner().pin(), into.owner().pin()]);
+    // SAFETY: `into` holds every share, and the request pins both buffers.
+    Request::begin(
+        comm.mpi(),
+        (data.bytes(), Some(&both)),
+        false,
+        |new| unsafe { call!(comm.MPI_Iallgather(from, n, of, to, n, of, on, new)) },
+    )
+    .map(Request::pinned)
+}
+
 pub fn scatter(
     comm: &Communicator,
     data: Buffer,

@@ -149,6 +149,7 @@ pub fn probe(from: Address) -> Result<Status> {
 }
 
 pub fn iprobe(from: Address) -> Result<Option<Status>> {
+    from.route.comm.process.make_progress();
     // The first call may only fetch what the second then reports.
     let look = || from.route.iprobe(from.rank, from.tag);
     look()?.map_or_else(look, |status| Ok(Some(status)))

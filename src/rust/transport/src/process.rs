@@ -47,6 +47,9 @@ pub(crate) trait Background {
     fn attend(&self) -> Result<()>;
 }
 
+/// A step that begins a nonblocking collective on a channel, and gives whether it could.
+type PutOff = (Rc<Communicator>, Box<dyn FnMut() -> bool>);
+
 /// Throws away the messages that have arrived. They would reach the next communicator that reuses
 /// this one's context.
 pub(crate) fn drain(communicator: &Communicator) {
@@ -72,6 +75,7 @@ pub struct Process {
     /// both sides free them all first.
     pub(crate) connections: RefCell<Vec<Rc<Communicator>>>,
     pub(crate) background: RefCell<VecDeque<Weak<dyn Background>>>,
+    put_off: RefCell<Vec<PutOff>>,
     retired: RefCell<VecDeque<Rc<Communicator>>>,
     /// The first death seen. After one, MPI cannot end in order.
     death: RefCell<Option<Error>>,
@@ -83,6 +87,34 @@ impl Process {
         let world = Group::of_peers(intercomm)?;
         self.other_worlds.borrow_mut().insert(spawn, world);
         Ok(())
+    }
+
+    pub(crate) fn put_off(&self, channel: &Rc<Communicator>, step: impl FnMut() -> bool + 'static) {
+        let mut all = self.put_off.borrow_mut();
+        all.push((channel.clone(), Box::new(step)));
+    }
+
+    pub(crate) fn has_put_off(&self, channel: &Rc<Communicator>) -> bool {
+        let all = self.put_off.borrow();
+        all.iter().any(|(other, _)| Rc::ptr_eq(other, channel))
+    }
+
+    /// Takes the steps that were put off, in their order on each channel. Whatever waits or tests
+    /// calls this, since MPI promises that any such call moves the others on.
+    #[inline]
+    pub fn make_progress(&self) {
+        if self.put_off.borrow().is_empty() || !self.mpi.is_running() {
+            return;
+        }
+        let (mut all, mut held_up) = (self.put_off.take(), Vec::new());
+        all.retain_mut(|(channel, step)| {
+            let channel = Rc::as_ptr(channel);
+            if !held_up.contains(&channel) && !step() {
+                held_up.push(channel);
+            }
+            held_up.contains(&channel)
+        });
+        self.put_off.replace(all);
     }
 
     pub(crate) fn attend_in_turn(&self) -> Result<()> {

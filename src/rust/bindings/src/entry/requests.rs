@@ -46,6 +46,7 @@ fn attempt<T>(
     mut poll: impl FnMut() -> rmpi_transport::Result<Option<T>>,
 ) -> Result<Option<T>> {
     if !blocks {
+        runtime().transport.process.make_progress();
         return Ok(poll()?);
     }
     let source = |&slot: &usize| requests().with(slot, |own| (own.comm.clone(), own.peer));

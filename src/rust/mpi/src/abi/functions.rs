@@ -199,6 +199,8 @@ functions! {
     MPI_Reduce(data: In, into: Out, count: c_int, datatype: Handle, op: Handle, root: c_int, comm: Handle);
     MPI_Reduce_local(data: In, into: Out, count: c_int, datatype: Handle, op: Handle);
     MPI_Allreduce(data: In, into: Out, count: c_int, datatype: Handle, op: Handle, comm: Handle);
+    MPI_Iallgather(data: In, count: c_int, datatype: Handle, into: Out, into_count: c_int,
+        into_type: Handle, comm: Handle, request: HandleOut);
     MPI_Iallreduce(data: In, into: Out, count: c_int, datatype: Handle, op: Handle, comm: Handle,
         request: HandleOut);
     MPI_Ibcast(data: Out, count: c_int, datatype: Handle, root: c_int, comm: Handle, request: HandleOut);

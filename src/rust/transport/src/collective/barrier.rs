@@ -70,6 +70,9 @@ fn resume(comm: &Comm) -> Result<()> {
 fn restart(comm: &Comm) -> Result<()> {
     let channel = Channel::of(comm)?;
     attend(comm)?;
+    // Nonblocking collectives must begin in one order on every rank.
+    let is_next = || Ok((!comm.process.has_put_off(&channel.private.communicator)).then_some(()));
+    Wait::in_collective(comm, Peer::All).until(is_next)?;
     let pending = comm.calls.borrow_mut().restart.take();
     let (mut request, highest) = match pending {
         Some(pending) => pending,

@@ -14,6 +14,7 @@ mod expected;
 mod inbox;
 mod messages;
 mod mixed;
+mod nonblocking;
 mod notice;
 mod operation;
 mod part;
@@ -29,6 +30,7 @@ pub use messages::{
     exchange, gather_at_root, receive_broadcast, receive_from, scatter_from_root, send_broadcast,
     send_to,
 };
+pub use nonblocking::{iallreduce, ibarrier, ibcast, withdraw_nonblocking, Ongoing};
 pub use part::{take_part, withdraw, withdrawing, Part};
-pub use reduce::{iallreduce, reduce, reduce_scatter, reduce_with, scan};
+pub use reduce::{reduce, reduce_scatter, reduce_with, scan};
 pub use typed::{allgather, alltoall, broadcast, gather, scatter};

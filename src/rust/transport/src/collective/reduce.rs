@@ -1,7 +1,7 @@
 //! Reductions of R's integers and doubles, and of anything that has an operation of its own.
 
 use rmpi_mpi::collective::{self as mpi, Counts};
-use rmpi_mpi::{Buffer, Bytes, Op, Operation, Request, LARGE_BYTES};
+use rmpi_mpi::{Buffer, Bytes, Op, Operation, LARGE_BYTES};
 
 use super::agree::{built_in, combine, confirm, is_small};
 use super::messages::{gather_at_root, send_to};
@@ -203,24 +203,4 @@ pub fn reduce_scatter(
     }
     values.unpack(part.buffer(), into);
     Ok(())
-}
-
-/// MPI's own, on any communicator. Copies `data` now, and fills `into` when the request is seen to
-/// have finished.
-pub fn iallreduce(
-    comm: &Comm,
-    data: Buffer,
-    into: Buffer,
-    operation: Operation,
-) -> Result<Request<'static>> {
-    if i32::try_from(data.count()).is_err() {
-        return Err(Error::argument(
-            "`x` has 2^31 elements or more, which only mpi.allreduce() can take",
-        ));
-    }
-    let values = Values::new(comm, data.datatype(), operation)?;
-    let (packed, into) = (values.pack(data)?, Bytes::pinning(into));
-    let result = Bytes::scratch(packed.len())?;
-    let request = mpi::iallreduce(comm, packed.buffer(), result.buffer(), values.op)?;
-    Ok(request.followed_by(move || values.unpack(result.buffer(), into.buffer())))
 }

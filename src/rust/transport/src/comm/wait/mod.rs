@@ -188,6 +188,10 @@ impl<'a> Wait<'a> {
     #[inline]
     pub fn until<T>(self, mut poll: impl FnMut() -> Result<Option<T>>) -> Result<T> {
         let mut poll = || poll().map_err(|error| departure::explain(self, error));
+        let mut poll = || {
+            self.process.make_progress();
+            poll()
+        };
         if let Some(found) = poll()? {
             return Ok(found);
         }
