@@ -62,8 +62,8 @@ mpi.barrier <- function(comm = 1) .Call(wrap__rs_barrier, comm)
 #' dummies such as `integer(1)`. `rdata` is filled in place, as by [`mpi.recv`]. Type 3 joins or
 #' cuts one string.
 #'
-#' Where every rank is \R, ranks that disagree about the root, the type or a length get an error that
-#' names both values. So does a rank that waits for one whose call has failed.
+#' Where every rank is \R, ranks that disagree about the root, the type or a length get an error
+#' that names both values. A rank that waits for one whose call has failed gets an error too.
 #'
 #' @param x this rank's piece or, when scattering, the root's whole vector. `mpi.gather` and the
 #'   scatters coerce it to `type`; for the others it must have that type.

@@ -6,8 +6,9 @@
 #' finish it. Every rank of `comm` must begin its collectives in the same order, and these match
 #' only each other, not the blocking forms.
 #'
-#' Once `comm` has carried a blocking collective between \R processes, the ranks' calls are compared.
-#' If they differ, or one rank could not begin its own, finishing the request is an error on every rank.
+#' Once `comm` has carried a blocking collective between \R processes, the ranks' calls are
+#' compared. If they differ, or one rank could not begin its own, finishing the request is an error
+#' on every rank.
 #'
 #' @param x a vector of one length on all ranks. Off the root, `mpi.ibcast` fills it in place, as
 #'   [`mpi.irecv`] does.

@@ -127,7 +127,7 @@ offset_of_worker <- function(rank, comm) {
 read_clock <- function(nothing) rs_clock()
 
 # Collective. Rank 0 gets every rank's record.
-collect_trace <- function(comm, record = stop_trace()) {
+collect_trace <- function(comm, record) {
   force(record)
   record$offset <- rs_clock_offset(comm)
   record$host <- mpi.get.processor.name()

@@ -50,8 +50,8 @@ Counts and whole vectors matter only on the root, except in the \code{all} forms
 dummies such as \code{integer(1)}. \code{rdata} is filled in place, as by \code{\link{mpi.recv}}. Type 3 joins or
 cuts one string.
 
-Where every rank is \R, ranks that disagree about the root, the type or a length get an error that
-names both values. So does a rank that waits for one whose call has failed.
+Where every rank is \R, ranks that disagree about the root, the type or a length get an error
+that names both values. A rank that waits for one whose call has failed gets an error too.
 }
 \examples{
 \dontrun{

@@ -38,8 +38,9 @@ finish it. Every rank of \code{comm} must begin its collectives in the same orde
 only each other, not the blocking forms.
 }
 \details{
-Once \code{comm} has carried a blocking collective between \R processes, the ranks' calls are compared.
-If they differ, or one rank could not begin its own, finishing the request is an error on every rank.
+Once \code{comm} has carried a blocking collective between \R processes, the ranks' calls are
+compared. If they differ, or one rank could not begin its own, finishing the request is an error
+on every rank.
 }
 \examples{
 \dontrun{

@@ -11,6 +11,10 @@ sources <- c(
   "bench/yardstick/common.R"
 )
 for (file in sources) sys.source(file, helpers)
+# Other fixtures build on this one, which runs only on ranks, so only its names are taken.
+for (line in parse("tests/mpi/fixtures/each-collective.R")) {
+  if (identical(line[[1]], quote(`<-`))) assign(format(line[[2]]), function(...) NULL, helpers)
+}
 
 files <- commandArgs(trailingOnly = TRUE)
 if (!length(files)) {

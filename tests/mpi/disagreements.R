@@ -19,7 +19,7 @@ test("ranks that all only send are told later, since none had to wait", {
     expect_identical(mpi.bcast(me, 1, rank = me), me)
     for (round in 1:2) mpi.allgather.Robj(mpi.allreduce(1))
   })
-  expect_match(told[1], "earlier call: in mpi.bcast.., the root differs")
+  expect_match(told[1], "earlier call of mpi.bcast..: the root differs")
 })
 
 test("a rank that waits for one which is busy with other messages is answered", {

@@ -6,6 +6,7 @@ for (file in c("each-collective.R", "disagreement.R")) {
   source(fixture(file))
 }
 
+complaints <- NULL
 expect_no_complaints <- function(own) {
   force(own)
   expect_identical(unlist(c(own, mpi.remote.exec(complaints, simplify = FALSE))), NULL)
@@ -39,7 +40,8 @@ test("calls pair in their order, also across commands and after a failure", {
     for (value in c(10, 20)) mpi.bcast.Robj(value)
     expect_identical(mpi.allreduce(1), size + 0)
     for (value in 1:2) mpi.bcast.cmd(function(value) mpi.gather.Robj(value * sum(second)), value)
-    for (value in 1:2) expect_identical(mpi.gather.Robj(0), c(0, rep(value * (30 + size), size - 1)))
+    from_each <- c(0, rep(30 + size, size - 1))
+    for (value in 1:2) expect_identical(mpi.gather.Robj(0), value * from_each)
     mpi.remote.exec(stop("unrelated"))
   }
 })

@@ -126,8 +126,8 @@ impl Arrival {
             let vector = Rc::new(codec::room_for_block(kind, block.data / width)?.hold()?);
             let pin: Pin = vector.clone();
             // SAFETY: the vector is new, and the pin holds it.
-            incoming
-                .read_next(unsafe { Buffer::new(vector.get().memory()?, Datatype::Byte, &pin) })?;
+            let room = unsafe { Buffer::new(vector.get().memory()?, Datatype::Byte, &pin) };
+            incoming.read_next(room)?;
             vectors.push((block.at, vector));
         }
         Ok(Self { skeleton, vectors })

@@ -236,6 +236,5 @@ pub(crate) fn describe_difference(one: Side, other: Side) -> String {
         };
         (what, values)
     };
-    let name = a.collective.name();
-    format!("in {name}, {what} between the ranks: {values}")
+    format!("{what} between the ranks: {values}")
 }

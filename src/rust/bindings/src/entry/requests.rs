@@ -36,7 +36,7 @@ fn finish(slot: usize) -> rmpi_transport::Result<Option<Status>> {
     if !matches!(outcome, Some(Ok(None))) {
         requests().put(slot, None);
     }
-    Ok(outcome.unwrap_or_else(|| Ok(Some(empty_status())))?)
+    outcome.unwrap_or_else(|| Ok(Some(empty_status())))
 }
 
 /// Polls once, or until `poll` gives a value. Any one of `slots` could end the wait.

@@ -203,7 +203,8 @@ impl Inbox<'_> {
                 .into_iter()
                 .for_each(|own| own.has_failed = true);
             // That call had no need to wait for the other rank, and has returned.
-            let line = format!("Rmpi.rs: warning about an earlier call: {difference}");
+            let name = own.call.collective.name();
+            let line = format!("Rmpi.rs: warning about an earlier call of {name}: {difference}");
             (comm.process.host.get().inform)(&line);
             if own.is_reused && !comm.serves_master.get() {
                 put_out_of_step(

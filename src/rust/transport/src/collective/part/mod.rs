@@ -172,7 +172,7 @@ impl<'a> Part<'a> {
             if std::mem::take(&mut calls.has_torn) {
                 self.epoch.is_torn.set(false);
             }
-        } else if number % CALLS_PER_LOOK == 0 {
+        } else if number.is_multiple_of(CALLS_PER_LOOK) {
             drop(calls);
             background::attend(comm)?;
         }

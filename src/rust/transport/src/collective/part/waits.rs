@@ -169,7 +169,7 @@ impl Part<'_> {
     fn look_around(&self, looks: &mut Looks, awaited: Option<i32>) -> Result<()> {
         looks.polls += 1;
         let is_long = looks.first.is_some_and(|first| first.elapsed() >= ASKING);
-        if looks.polls % POLLS_PER_LOOK != 0 && !is_long {
+        if !looks.polls.is_multiple_of(POLLS_PER_LOOK) && !is_long {
             return Ok(());
         }
         looks.first.get_or_insert_with(Instant::now);
