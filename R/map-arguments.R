@@ -3,11 +3,16 @@
 # Each worker would evaluate such an argument for itself, and the master again later. With
 # f(rnorm(9)) or f(tempfile()) they would then all have different values, and nobody would know.
 
+# Functions that would show if the master called them.
+effect_functions <- c("<-", "<<-", "=", "assign", "cat", "print", "message", "warning", "stop")
+
+# These take a little of an object that may be large, or that only the master can read.
+part_functions <- c("[", "[[", "$", "@", "length")
+
 # Functions that give the same in any process.
 plain_functions <- c(
-  "{", "(", "if", "function", "<-", "<<-", "=", "+", "-", "*", "/", "^", "%%", "%/%", ":", "==",
-  "!=", "<", ">", "<=", ">=", "!", "&", "&&", "|", "||", "[", "[[", "$", "@", "c", "list", "length",
-  "paste", "paste0", "assign", "cat", "print", "message", "warning", "stop"
+  "{", "(", "if", "function", "+", "-", "*", "/", "^", "%%", "%/%", ":", "==", "!=", "<", ">", "<=",
+  ">=", "!", "&", "&&", "|", "||", "c", "list", "paste", "paste0", effect_functions, part_functions
 )
 
 # Evaluates those of `promises` that cannot be left to the workers and have not been `tried`.
@@ -38,13 +43,15 @@ is_within <- function(env, outer) {
 
 is_plain <- function(code) {
   parts <- list(code)
+  called <- character()
   while (length(calls <- Filter(is.call, parts))) {
     heads <- lapply(calls, `[[`, 1L)
     if (!all(vapply(heads, is.name, NA))) return(FALSE)
-    if (!all(vapply(heads, as.character, "") %in% plain_functions)) return(FALSE)
+    called <- union(called, vapply(heads, as.character, ""))
+    if (!all(called %in% plain_functions)) return(FALSE)
     parts <- unlist(lapply(calls, as.list), recursive = FALSE)
   }
-  TRUE
+  any(called %in% effect_functions) || !any(called %in% part_functions)
 }
 
 # new.env() and local() make hashed environments, in which only delayedAssign() puts a promise.

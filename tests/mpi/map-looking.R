@@ -66,3 +66,16 @@ test("an argument does not take another call's variables to the workers", {
   outer <- function(large = raw(1e6), small = 0) inner(small + 0 * length(force(large)))
   expect_true(outer()[[1]] < 1e5)
 })
+
+# At the top level, where an argument's variables are global.
+whole <- list(part = 1:3)
+source_of_lines <- structure(list(textConnection(c("a", "b"))), class = "lines")
+`[.lines` <- function(x, count) readLines(unclass(x)[[1]], count)
+pass_on <- function(x) {
+  mpi.map(1, function(i) list(x, "whole" %in% names(.GlobalEnv)), errors = "return")[[1]]
+}
+parts <- list(pass_on(whole$part), pass_on(length(whole)), pass_on(source_of_lines[2]))
+
+test("an argument that is part of an object goes without that object", {
+  expect_identical(parts, list(list(1:3, FALSE), list(1L, FALSE), list(c("a", "b"), FALSE)))
+})
