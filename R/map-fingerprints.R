@@ -5,7 +5,10 @@ fingerprints <- function(input, needs) {
   values <- c(input, list(Packages = needs$packages))
   running <- as.list(sys.frames())
   sums <- rs_fingerprints(values, needs$locals, needs$homes, running, needs$computes_names)
-  stats::setNames(unlist(sums), c(names(values), "Variables"))
+  structure(
+    unlist(sums),
+    names = c(names(values), "Variables"), computes_names = needs$computes_names
+  )
 }
 
 sum_of <- function(value) {

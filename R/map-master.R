@@ -13,12 +13,12 @@ stuck_seconds <- 2
 #' through other functions, go to each worker once for the call. Afterwards the worker's own globals
 #' are back. Calls and expressions in the data bring their globals too, and namespaces whose S3
 #' methods the data need are loaded. The script's S4 and reference class definitions go when one of
-#' its classes is met or named. Names that are computed, as in `get(paste0("x", i))`, are not
-#' followed.
+#' its classes or generics is met or named. Names that are computed, as in `get(paste0("x", i))`,
+#' are not followed.
 #'
 #' Looking for these runs no active binding and forces no promise of [`delayedAssign`]: both go to
 #' the workers as they are. A function's argument that has not been evaluated yet goes likewise,
-#' unless the tasks' code names it and it is more than arithmetic, indexing or printing. In
+#' unless the tasks' code names it and it is more than arithmetic, assignment or printing. In
 #' `f(rnorm(9))`, where `f` maps over code that names its argument, the master draws the numbers,
 #' so that `f` and all the tasks have the same.
 #'

@@ -28,9 +28,12 @@ is_s3_method <- function(names, called, classes) {
   seq_along(names) %in% owner[dots > 0L & fits]
 }
 
-# The `globals` in which R keeps the script's S4 classes and methods, if `used` names such a class.
+# The `globals` in which R keeps the script's S4 classes and methods, if `used` names one of its
+# classes or generics.
 s4_definitions <- function(globals, used) {
-  globals[is_s4_definition(globals) & any(sprintf(".__C__%s", used) %in% globals)]
+  generics <- sub("^.__T__(.*):[^:]*$", "\\1", globals[startsWith(globals, ".__T__")])
+  is_used <- any(sprintf(".__C__%s", used) %in% globals, intersect(generics, globals) %in% used)
+  globals[is_s4_definition(globals) & is_used]
 }
 
 is_s4_definition <- function(names) startsWith(names, ".__C__") | startsWith(names, ".__T__")

@@ -27,6 +27,12 @@ has_function <- function(package, name) {
   exists(as.character(name), package, mode = "function", inherits = FALSE)
 }
 
+# And this. The closures that nls() or Vectorize() make compute only names of their own.
+is_made_by_r <- function(env) {
+  top <- topenv(env, NULL)
+  isNamespace(top) && getNamespaceName(top) %in% c("base", own_packages)
+}
+
 # The variables' `values`, and the promises and active bindings, which stay `lazy`.
 copy_variables <- function(names, envs) {
   variables <- Map(function(name, env) rs_variable(env, name)[[1L]], names, envs[length(names) > 0])

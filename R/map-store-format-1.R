@@ -73,7 +73,8 @@ follow_methods <- function(search) {
   for (name in names[is_s3_method(names, called, search$classes)]) {
     follow_name(name, globalenv(), TRUE, search)
   }
-  for (name in s4_definitions(names, c(called, search$classes))) {
+  names_class <- any(sprintf(".__C__%s", c(called, search$classes)) %in% names)
+  for (name in names[is_s4_definition(names) & names_class]) {
     follow_name(name, globalenv(), FALSE, search)
   }
 }

@@ -76,7 +76,13 @@ require_sums <- function(folder, found, sums) {
   if (length(differing)) {
     raise(
       "checkpoint", "the `resume` folder ", folder, " was written for other input (",
-      toString(differing), " changed); name another folder, or delete this one"
+      toString(differing), " changed); name another folder, or delete this one",
+      if (isTRUE(attr(sums, "computes_names"))) {
+        paste(
+          ". The code uses get(), eval(), as.formula() or the like, so every variable of the",
+          "functions that enclose it counts, even a starting time"
+        )
+      }
     )
   }
 }

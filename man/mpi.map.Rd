@@ -61,12 +61,12 @@ The global variables, global S3 methods and attached packages that \code{FUN} us
 through other functions, go to each worker once for the call. Afterwards the worker's own globals
 are back. Calls and expressions in the data bring their globals too, and namespaces whose S3
 methods the data need are loaded. The script's S4 and reference class definitions go when one of
-its classes is met or named. Names that are computed, as in \code{get(paste0("x", i))}, are not
-followed.
+its classes or generics is met or named. Names that are computed, as in \code{get(paste0("x", i))},
+are not followed.
 
 Looking for these runs no active binding and forces no promise of \code{\link{delayedAssign}}: both go to
 the workers as they are. A function's argument that has not been evaluated yet goes likewise,
-unless the tasks' code names it and it is more than arithmetic, indexing or printing. In
+unless the tasks' code names it and it is more than arithmetic, assignment or printing. In
 \code{f(rnorm(9))}, where \code{f} maps over code that names its argument, the master draws the numbers,
 so that \code{f} and all the tasks have the same.
 

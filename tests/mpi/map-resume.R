@@ -63,6 +63,11 @@ test("R6, S4 and reference objects count with their fields and their methods", {
     setMethod("weight", "Holder", eval(bquote(function(x) .(n)), globalenv()))
     mpi.map(list(new("Box")), function(box) weight(box), resume = folder)
   }))
+  suppressMessages(setGeneric("height", function(x) standardGeneric("height")))
+  expect_true(tells(function(n, folder) {
+    setMethod("height", "numeric", eval(bquote(function(x) .(n)), globalenv()))
+    mpi.map(1, function(x) height(x), resume = folder)
+  }))
   boxed <- function(folder) mpi.map(list(new("Box")), function(x, f) f(x), weight, resume = folder)
   expect_true(resumes(boxed, function(folder) c(weight(new("Box")), boxed(folder))))
 })
@@ -95,6 +100,31 @@ test("the function counts with its attributes, and with variables that it reache
   }))
 })
 
+test("what R's own functions read for a model or a distribution counts", {
+  setClass("Fit", representation(call = "call"))
+  for (fit_to in expression(lm(mpg ~ wt, cars), new("Fit", call = quote(lm(mpg ~ wt, cars))))) {
+    refit <- eval(bquote(function(n, folder) {
+      started <- runif(1)
+      cars <- transform(mtcars, hp = hp * n)
+      fit <- .(fit_to)
+      mpi.map(1, function(i) if (is.list(fit)) coef(update(fit, . ~ . + hp)), resume = folder)
+    }))
+    expect_true(tells(refit))
+  }
+  expect_true(tells(function(n, folder) {
+    distribution <- ecdf(rep(1:2, each = n))
+    mpi.map(0.25, function(p) quantile(distribution, p), resume = folder)
+  }))
+  weighted <- function(n) {
+    w <- seq_len(32)^n
+    mpg ~ wt
+  }
+  expect_true(tells(function(n, folder) {
+    model <- weighted(n)
+    mpi.map(1, function(i) coef(lm(model, mtcars, weights = w)), resume = folder)
+  }))
+})
+
 test("an argument counts by its value", {
   over <- function(data, folder) mpi.map(1, function(i) data, resume = folder)
   expect_true(tells(function(n, folder) over(n, folder)))
@@ -112,6 +142,22 @@ test("the other variables of the calling function do not count", {
     mpi.map(objects, function(x, f) f(do.call(length, list(x))), shift, resume = folder)
   }
   expect_true(resumes(analysis, analysis))
+  expect_true(tells(function(n, folder) {
+    started <- runif(1)
+    fit <- nls(mpg ~ a + b / wt, mtcars, list(a = 1, b = 10))
+    scaled <- Vectorize(function(x) n * x)
+    mpi.map(1, function(i) scaled(predict(fit, mtcars[i, ])), resume = folder)
+  }))
+})
+
+test("a refusal says when all the variables of the calling function count", {
+  analysis <- function(folder) {
+    started <- runif(1)
+    mpi.map("mpg ~ wt", function(text) coef(lm(as.formula(text), mtcars)), resume = folder)
+  }
+  folder <- tempfile()
+  analysis(folder)
+  expect_error(analysis(folder), "even a starting time", "mpi_checkpoint_error")
 })
 
 test("deep nesting works, up to the limit of any message", {

@@ -152,6 +152,9 @@ impl Summer<'_> {
             }
             CLOSURE => {
                 let [env, formals, body] = closure_parts(x);
+                // Its methods may read its environment, as quantile() does that of an ecdf.
+                let has_class = attributes(x).iter().any(|pair| text(pair.0) == b"class");
+                let role = if has_class { Role::Data } else { role };
                 self.pending.push(Step::Enclosure(env, role));
                 self.add([formals, body]);
             }
@@ -176,18 +179,19 @@ impl Summer<'_> {
             }
             _ => {}
         }
-        self.attributes(x, role);
+        self.attributes(x);
         Ok(())
     }
 
-    fn attributes(&mut self, x: Sexp, role: Role) {
+    fn attributes(&mut self, x: Sexp) {
         let mut attributes = attributes(x);
         attributes.sort_by_key(|attribute| text(attribute.0));
         self.count(attributes.len() << 1 | usize::from(is_s4(x)));
         for (name, value) in attributes {
             self.text(text(name));
             self.pending.push(match is_enclosure(x, (name, value)) {
-                true => Step::Enclosure(value, role),
+                // A model finds more there than its formula names, such as its weights.
+                true => Step::Enclosure(value, Role::Data),
                 false => Step::Value(value, Role::Data),
             });
         }

@@ -52,6 +52,11 @@ struct Search {
     enclosures: FxHashSet<Sexp>,
     /// Their variables that may be S3 methods.
     dotted: Vec<Variable>,
+    /// For each name, the enclosures that have it and have not been searched for a loose name.
+    holders: FxHashMap<Sexp, Vec<Sexp>>,
+    /// The names in calls that have no environment, such as a model's. `update()` and its like
+    /// evaluate these wherever they are called, so any enclosure may supply them.
+    loose: FxHashSet<Sexp>,
     called: FxHashSet<Sexp>,
     classes: FxHashSet<Sexp>,
     computes_names: bool,
@@ -65,6 +70,7 @@ pub fn find_needs(value: Sexp) -> Result<Sexp> {
         while let Some((value, place)) = search.pending.pop() {
             search.visit(value, place)?;
         }
+        search.add_loose_variables()?;
         search.add_methods()?;
     }
     let globals = Vec::from_iter(search.globals.iter().map(|(&name, &env)| (env, name)));
@@ -97,6 +103,9 @@ impl Search {
                 is_r6 = classes.iter().any(|&class| text(class) == b"R6");
                 self.classes.extend(classes);
             } else {
+                if text(name) == b"call" && value.kind() == CALL {
+                    self.note_loose(value)?;
+                }
                 self.pending.push((value, Place::Inside));
             }
         }
@@ -104,6 +113,9 @@ impl Search {
             Kind::LIST | EXPRESSIONS => self.add(elements(x), place),
             POINTER => self.add(pointer_parts(x), Place::Inside),
             CALL | SYMBOL if place == Place::Data || enclosure.is_some() => {
+                if enclosure.is_none() {
+                    self.note_loose(x)?;
+                }
                 self.follow(Sexp::null(), x, enclosure.unwrap_or(R_GlobalEnv), place)?;
             }
             PAIRLIST | CALL => self.add(cells(x).into_iter().map(|cell| cell.1), place),
@@ -132,12 +144,11 @@ impl Search {
 
     /// Looks up the free names of a function, or of other code if there are no `formals`.
     fn follow(&mut self, formals: Sexp, body: Sexp, env: Sexp, place: Place) -> Result<()> {
-        let uses = match self.uses.get(&(formals, body)) {
-            Some(uses) => uses.clone(),
-            None => self.read_code(formals, body)?,
-        };
+        let uses = self.read_code(formals, body)?;
         self.note_enclosures(env)?;
-        self.computes_names |= uses.computes_names && place != Place::Clone;
+        if uses.computes_names && !self.computes_names && place != Place::Clone {
+            self.computes_names = r::call(c"is_made_by_r", &[env])?.number(0)? != Some(1.0);
+        }
         for (names, is_call) in [(&uses.read, false), (&uses.called, true)] {
             for &name in names {
                 self.look_up(name, env, is_call)?;
@@ -146,7 +157,25 @@ impl Search {
         Ok(())
     }
 
+    fn note_loose(&mut self, code: Sexp) -> Result<()> {
+        let uses = self.read_code(Sexp::null(), code)?;
+        self.loose.extend(uses.read.iter().chain(&uses.called));
+        Ok(())
+    }
+
+    fn add_loose_variables(&mut self) -> Result<()> {
+        for name in Vec::from_iter(self.loose.iter().copied()) {
+            for env in self.holders.remove(&name).unwrap_or_default() {
+                self.look_up(name, env, false)?;
+            }
+        }
+        Ok(())
+    }
+
     fn read_code(&mut self, formals: Sexp, body: Sexp) -> Result<Rc<Uses>> {
+        if let Some(uses) = self.uses.get(&(formals, body)) {
+            return Ok(uses.clone());
+        }
         // In a list, as the empty symbol cannot be an argument.
         let code = r::list_of([formals, body], Ok)?;
         let answer = r::call(c"names_in_code", &[code.get()])?.hold()?;
@@ -245,6 +274,7 @@ impl Search {
     fn note_enclosures(&mut self, mut env: Sexp) -> Result<()> {
         while self.enclosures.insert(env) && !travels_by_name(env)? {
             for name in names(env)? {
+                self.holders.entry(name).or_default().push(env);
                 if text(name).contains(&b'.') {
                     self.dotted.push((env, name));
                 }
