@@ -193,6 +193,7 @@ run_node_call <- function(call) {
     do.call(call$fun, call$args, quote = TRUE, envir = globalenv()),
     function(failure) {
       success <<- FALSE
+      rs_note_failed_task()
       text <- conditionMessage(attr(failure, "condition"))
       structure(text, class = c("snow-try-error", "try-error"))
     }

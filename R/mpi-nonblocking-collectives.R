@@ -7,8 +7,7 @@
 #' only each other, not the blocking forms.
 #'
 #' Once `comm` has carried a blocking collective between \R processes, the ranks' calls are
-#' compared. If they differ, or one rank could not begin its own, finishing the request is an error
-#' on every rank.
+#' compared. If they differ, finishing the request is an error on every rank.
 #'
 #' @param x a vector of one length on all ranks. Off the root, `mpi.ibcast` fills it in place, as
 #'   [`mpi.irecv`] does.
@@ -46,7 +45,9 @@ mpi.ibcast <- function(x, type, rank = 0, comm = 1, request = 0) {
 #' @rdname mpi.ibarrier
 #' @export
 mpi.iallreduce <- function(x, type = 2, rdata, op = "sum", comm = 1, request = 0) {
-  if (missing(rdata)) raise("argument", "`rdata`, the vector to fill, is missing")
+  if (missing(rdata)) {
+    delayedAssign("rdata", raise("argument", "`rdata`, the vector to fill, is missing"))
+  }
   arguments <- c("x", "type", "rdata", "op", "request")
   .Call(wrap__rs_before_nonblocking, environment(), arguments, comm)
   invisible(.Call(wrap__rs_iallreduce, x, type, rdata, op, comm, request))

@@ -61,6 +61,7 @@ run_each <- function(run_task, tasks, next_index, on_failure = NULL) {
       values[index] <- list(forceAndCall(1L, run_task, tasks[[index]]))
     })
     if (is.null(failure)) break
+    rs_note_failed_task()
     values[[done]] <- if (is.null(on_failure)) failure else on_failure(failure, done)
   }
   if (done < length(values)) values[seq_len(done)] else values

@@ -39,8 +39,7 @@ only each other, not the blocking forms.
 }
 \details{
 Once \code{comm} has carried a blocking collective between \R processes, the ranks' calls are
-compared. If they differ, or one rank could not begin its own, finishing the request is an error
-on every rank.
+compared. If they differ, finishing the request is an error on every rank.
 }
 \examples{
 \dontrun{

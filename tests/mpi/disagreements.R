@@ -33,3 +33,37 @@ test("a rank that waits for one which is busy with other messages is answered", 
   }
   expect_identical(mpi.allreduce(1), size + 0)
 })
+
+test("a handler's own collective comes after the call that failed", {
+  seen <- NULL
+  handle <- function(e) seen <<- mpi.allreduce(10)
+  call <- function() mpi.allreduce(if (me == 1) stop("broken") else 1)
+  expect_error(withCallingHandlers(call(), error = handle), "broken", "error")
+  expect_identical(seen, 10 * size)
+})
+
+test("gathered strings may be shorter than their room", {
+  joined <- mpi.gatherv("a", 3, string(2 * size), rep(2, size))
+  if (me == 0) expect_identical(joined, strrep("a ", size))
+})
+
+test("a nonblocking collective that one rank made in the place of a blocking one is never paired", {
+  mpi.comm.dup(1, 6)
+  mpi.barrier(6)
+  total <- double(1)
+  if (me == 0) mpi.iallreduce(1, rdata = total, comm = 6, request = 1)
+  mpi.barrier(6)
+  mpi.iallreduce(100, rdata = total, comm = 6)
+  if (me == 0) expect_error(mpi.wait(1), "same order") else expect_error(mpi.wait(0), "same order")
+  if (me != 0) mpi.iallreduce(100, rdata = total, comm = 6)
+  expect_error(mpi.wait(0), "same order")
+})
+
+test("failed calls use up no communicators", {
+  for (round in seq_len(if (size == 2) 2100 else 10)) {
+    mpi.comm.dup(1, 6)
+    mpi.barrier(6)
+    try(mpi.allreduce("text", comm = 6), silent = TRUE)
+  }
+  expect_identical(mpi.allreduce(1, comm = 6), size + 0)
+})

@@ -45,3 +45,51 @@ test("calls pair in their order, also across commands and after a failure", {
     mpi.remote.exec(stop("unrelated"))
   }
 })
+
+test("a master that lags, after an unrelated failure, still pairs each call with its own", {
+  mpi.remote.exec(stop("unrelated"))
+  for (value in 1:2) {
+    mpi.bcast.cmd(function(value) mpi.gather.Robj(c(Sys.sleep(0.2 * (me == 1)), value)), value)
+  }
+  mpi.bcast.cmd(mpi.allreduce(1))
+  for (value in 1:2) expect_identical(mpi.gather.Robj(value), rep(value, size))
+  expect_identical(mpi.allreduce(1), size + 0)
+})
+
+test("a slip of the master's, in a call that the workers never make, costs nothing", {
+  expect_error(mpi.bcast.Robj(no_such_thing), "not found", "error")
+  mpi.bcast.Robj(7)
+  expect_identical(unname(unlist(mpi.remote.exec(mpi.bcast.Robj()))), rep(7, size - 1))
+  terms <- terms_of("iallreduce", 3)
+  expect_true(inherits(outcome_of(terms, no_such_thing), "error"))
+  mpi.bcast.cmd(outcome_of, terms)
+  expect_true(is_right(outcome_of(terms), terms))
+})
+
+if (size > 2) {
+  mpi.bcast.cmd(c(mpi.comm.split(1, 0, 0, 6), mpi.barrier(6)))
+  mpi.comm.split(1, NA, 0, 6)
+  cluster <- mpi.makeCluster()
+  front_ends <- list(
+    function(...) mpi.apply(ranks[-1], ...),
+    function(...) try(parallel::clusterApply(cluster, ranks[-1], ...), silent = TRUE)
+  )
+  for (on_each in front_ends) {
+    test("tasks that catch a disagreement can make the next call", {
+      sums <- on_each(function(rank) {
+        try(mpi.allreduce(double(rank), comm = 6), silent = TRUE)
+        mpi.allreduce(1, comm = 6)
+      })
+      expect_identical(unlist(sums), rep(size - 1, size - 1))
+    })
+
+    test("a task that fails before a collective leaves nothing for the next", {
+      gather <- function(rank, value) {
+        if (value == 0 && rank == 1) stop("broken")
+        mpi.gather(value, 2, double(size - 1), comm = 6)
+      }
+      on_each(gather, 0)
+      for (value in 1:2) expect_identical(on_each(gather, value)[[1]], rep(value + 0, size - 1))
+    })
+  }
+}

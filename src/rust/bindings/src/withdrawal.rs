@@ -41,15 +41,18 @@ impl Family {
     /// Evaluates the arguments with these `names` in the `frame` of a call on `comm`.
     #[inline]
     pub fn evaluate(self, frame: Sexp, names: Sexp, comm: Sexp) -> Result<()> {
-        let reason = Cell::new(None);
+        let is_told = Cell::new(false);
+        let tell = |reason: &str| {
+            if let (false, Ok(comm)) = (is_told.replace(true), slots::comm(comm)) {
+                self.withdraw(&comm, reason);
+            }
+        };
+        // Before the user's handlers, which may make collective calls of their own.
         let outcome = crate::promise::force(names, frame, |error| {
-            reason.set(Some(text(r::call(c"message_line", &[error])?, "reason")?));
+            tell(&text(r::call(c"message_line", &[error])?, "reason")?);
             Ok(())
         });
-        outcome.inspect_err(|error| {
-            if let Ok(comm) = slots::comm(comm) {
-                self.withdraw(&comm, &reason.take().unwrap_or_else(|| error.to_string()));
-            }
-        })
+        outcome
+            .inspect_err(|_| tell("an interrupt or a handler left one of its arguments unfinished"))
     }
 }

@@ -37,7 +37,9 @@ pub struct Master {
 impl Master {
     pub(crate) fn new(link: Link) -> Self {
         // What is sent within command 0 could never be declared void.
-        link.epoch.command.update(|command| command.max(1));
+        if link.epoch.command.get() == 0 {
+            link.epoch.move_on();
+        }
         let workers = Workers::new(link.comm.other_ranks()).into();
         let last_look = Instant::now().into();
         Self {
@@ -151,13 +153,14 @@ impl Master {
 
     fn post<'m>(&self, command: Command, message: Message<'m>, ranks: &[i32]) -> Result<Sends<'m>> {
         let (epoch, last) = (&self.link.epoch, self.link.epoch.command.get());
-        if epoch.is_torn.take() {
+        if let Some(torn) = epoch.torn.take() {
             // Release workers that still wait in the collective which we gave up.
             let everyone = Vec::from_iter(self.comm().other_ranks());
-            self.cancel(epoch.void_through.replace(last) + 1..=last, true, &everyone)?;
+            self.cancel(epoch.void_through.replace(torn) + 1..=torn, true, &everyone)?;
         }
         epoch.command.set(last + 1);
         let mut workers = self.workers.borrow_mut();
+        epoch.first_command.set(workers.call_began_at.max(1));
         let living = ranks
             .iter()
             .copied()
@@ -201,9 +204,9 @@ impl Master {
                     self.warnings.borrow_mut().add(&text, count, rank);
                 }
                 _ => {
-                    // What we send from now on is no part of that command, should it have failed.
-                    let command = &self.link.epoch.command;
-                    command.update(|command| command + u64::from(is_last));
+                    if is_last {
+                        self.link.epoch.move_on();
+                    }
                     return Ok(Some(News::Reply(reply, incoming)));
                 }
             }

@@ -97,6 +97,12 @@ impl Pools {
         workers.any(|worker| worker.count_warning(text))
     }
 
+    pub fn note_failed_task(&self) {
+        let pools = self.all();
+        let workers = pools.iter().filter_map(|pool| pool.as_worker());
+        workers.for_each(Worker::note_failed_task);
+    }
+
     pub fn has_lost_master(&self) -> bool {
         self.all()
             .iter()
@@ -233,7 +239,7 @@ impl Monitor for Pools {
             }
         } else if is_final {
             if found == Some(Obstacle::Idle) {
-                self.epoch(comm).inspect(|epoch| epoch.is_torn.set(true));
+                self.epoch(comm).inspect(|epoch| epoch.tear());
             }
             self.each_master(|master| {
                 let mut workers = master.workers.borrow_mut();

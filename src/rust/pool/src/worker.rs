@@ -112,6 +112,7 @@ impl Worker {
         let wait = Wait::new("a command from", comm, Peer::Rank(master)).of_kind(WaitKind::Idle);
         let (command, incoming) = wait.until(|| self.link.take(Some(master)))?;
         epoch.command.set(incoming.header().command());
+        epoch.first_command.set(incoming.header().first_command());
         epoch
             .void_through
             .update(|own| own.max(incoming.header().void_through()));
@@ -179,6 +180,13 @@ impl Worker {
         );
         wait.of_kind(WaitKind::Replying)
             .until(|| Ok((sends.are_finished()? || has_moved_on()?).then_some(())))
+    }
+
+    /// A task that has failed may have skipped collectives, whose messages must not reach later ones.
+    pub(crate) fn note_failed_task(&self) {
+        if self.is_running() {
+            self.link.epoch.void_the_command();
+        }
     }
 
     /// Tells the master that the command under way has failed.

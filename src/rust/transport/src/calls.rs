@@ -32,6 +32,9 @@ pub struct Calls {
     /// Whether it is a failure here for which the epoch is torn.
     pub has_torn: bool,
     pub is_attended: bool,
+    pub has_told_of_failure: bool,
+    /// Whether nonblocking collectives have been seen to pair with the wrong calls.
+    pub is_misaligned: bool,
 }
 
 /// What is known of the latest call.

@@ -1,7 +1,7 @@
 //! The form of a private message: a header, then each large piece straight from and into its memory.
 //!
 //! A header is one MPI message of 64-bit words: the label, the sender's command and void mark, the
-//! length of the body, the number of blocks, a collective's stamp, then (position, kind, length)
+//! length of the body, the number of blocks, the first command, a collective's stamp, then (position, kind, length)
 //! for each block. A small body follows in the same message. A large body and the blocks follow
 //! in segments.
 
@@ -10,7 +10,7 @@ use rmpi_mpi::{Buffer, Bytes};
 use crate::{Epoch, Result};
 
 const LARGEST_INLINE_BODY: usize = 16 << 10;
-const FIXED_WORDS: usize = 9;
+const FIXED_WORDS: usize = 11;
 
 /// Messages of one tag keep their order, and never match those of another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,19 +43,26 @@ pub(crate) struct Stamp {
     pub number: u64,
     pub index: u32,
     pub mark: u32,
+    /// The place of the sender's last call in an earlier command.
+    pub before: Place,
 }
+
+/// A command, and a call's index in it.
+pub(crate) type Place = (u32, u32);
 
 impl Stamp {
     /// Puts it into the bytes of a header.
     #[inline]
     pub fn write_into(self, header: &Bytes) {
+        let join = |(high, low): (u32, u32)| u64::from(high) << 32 | u64::from(low);
         let words = [
             self.number,
-            u64::from(self.index) << 32 | u64::from(self.mark),
+            join((self.index, self.mark)),
+            join(self.before),
         ];
         let place = header
             .buffer()
-            .slice(8 * (FIXED_WORDS - 2)..8 * FIXED_WORDS);
+            .slice(8 * (FIXED_WORDS - 3)..8 * FIXED_WORDS);
         place.fill(words.into_iter());
     }
 }
@@ -109,6 +116,8 @@ impl<'a> Message<'a> {
             void_through,
             body.len() as u64,
             blocks as u64,
+            epoch.first_command.get(),
+            0,
             0,
             0,
         ];
@@ -165,13 +174,19 @@ impl Header {
         self.word(5) as usize
     }
 
+    pub fn first_command(&self) -> u64 {
+        self.word(7)
+    }
+
     #[inline]
     pub(crate) fn stamp(&self) -> Stamp {
-        let (number, rest) = (self.word(7), self.word(8));
+        let split = |word: u64| ((word >> 32) as u32, word as u32);
+        let (index, mark) = split(self.word(9));
         Stamp {
-            number,
-            index: (rest >> 32) as u32,
-            mark: rest as u32,
+            number: self.word(8),
+            index,
+            mark,
+            before: split(self.word(10)),
         }
     }
 

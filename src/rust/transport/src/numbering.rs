@@ -8,7 +8,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::call::Call;
-use crate::header::Stamp;
+use crate::header::{Place, Stamp};
 use crate::Epoch;
 
 /// How far a rank that never waits can be ahead, and still say what it did.
@@ -19,7 +19,7 @@ pub struct Record {
     pub call: Call,
     pub number: u64,
     /// The command, and the call's index in it.
-    place: Option<(u64, u32)>,
+    place: (u64, u32),
     pub has_failed: bool,
     /// Whether an earlier call of this rank's, which timed out, had this number first.
     pub is_reused: bool,
@@ -43,6 +43,8 @@ pub struct Numbering {
     base: u64,
     /// The base of a later command, whose first calls this rank has made already.
     base_ahead: Option<(u64, u64)>,
+    /// The place of the last call that belongs to an earlier command.
+    before: Place,
     offsets: BTreeMap<i32, Offset>,
     records: VecDeque<Record>,
 }
@@ -51,14 +53,21 @@ impl Numbering {
     /// Takes note of the command under way. Returns whether that is a new one.
     #[inline]
     pub fn enter(&mut self, epoch: &Epoch) -> bool {
-        let command = epoch.command.get();
+        let command = epoch.first_command.get();
         if std::mem::replace(&mut self.command, command) == command {
             return false;
         }
         self.mark = epoch.void_through.get().min(command.saturating_sub(1)) as u32;
         let ahead = self.base_ahead.filter(|ahead| ahead.0 == command);
         self.base = ahead.map_or(self.latest, |ahead| ahead.1);
+        self.note_last_before();
         true
+    }
+
+    fn note_last_before(&mut self) {
+        let places = self.records.iter().map(|record| record.place);
+        let last = places.rev().find(|place| place.0 < self.command);
+        self.before = last.map_or((0, 0), |(command, index)| (command as u32, index));
     }
 
     #[inline]
@@ -71,7 +80,7 @@ impl Numbering {
         self.records.push_back(Record {
             call,
             number: self.latest,
-            place: Some((self.command, stamp.index)),
+            place: (self.command, stamp.index),
             has_failed: false,
             is_reused,
         });
@@ -82,7 +91,9 @@ impl Numbering {
     pub fn take_back(&mut self) -> Option<Record> {
         self.latest -= 1;
         self.base = self.base.min(self.latest);
-        self.records.pop_back()
+        let record = self.records.pop_back();
+        self.note_last_before();
+        record
     }
 
     /// Goes on from a number that all ranks have agreed on.
@@ -98,6 +109,7 @@ impl Numbering {
             number,
             index,
             mark,
+            before: self.before,
         }
     }
 
@@ -116,11 +128,16 @@ impl Numbering {
             return Some(stamp.number.wrapping_add(offset.to_ours));
         }
         if command == self.command {
+            // A master may still be making the calls of earlier commands, which have not failed.
+            let are_live = self.before.0.max(stamp.before.0) > self.mark.max(stamp.mark);
+            if are_live && self.before != stamp.before {
+                return None;
+            }
             let number = self.base + u64::from(stamp.index);
             self.pair(source, stamp, number);
             return Some(number);
         }
-        let place = Some((command, stamp.index));
+        let place = (command, stamp.index);
         let record = self.records.iter().rfind(|record| record.place == place);
         record.map(|record| record.number)
     }
@@ -141,8 +158,9 @@ impl Numbering {
         }
         self.base += 1;
         if let Some(record) = self.records.back_mut() {
-            record.place = Some((command, index));
+            record.place = (command, index);
         }
+        self.note_last_before();
     }
 }
 

@@ -40,7 +40,8 @@ impl Default for Host {
 
 /// So that a wait costs the same, however many communicators there are.
 const ATTENDED_AT_ONCE: usize = 8;
-const CHANNELS_RETIRED: usize = 8;
+/// Of those that ended well, and of those on which a call failed.
+const CHANNELS_RETIRED: [usize; 2] = [8, 256];
 
 /// What other ranks may need of this process while it waits for something else.
 pub(crate) trait Background {
@@ -76,7 +77,7 @@ pub struct Process {
     pub(crate) connections: RefCell<Vec<Rc<Communicator>>>,
     pub(crate) background: RefCell<VecDeque<Weak<dyn Background>>>,
     put_off: RefCell<Vec<PutOff>>,
-    retired: RefCell<VecDeque<Rc<Communicator>>>,
+    retired: [RefCell<VecDeque<Rc<Communicator>>>; 2],
     /// The first death seen. After one, MPI cannot end in order.
     death: RefCell<Option<Error>>,
 }
@@ -134,13 +135,26 @@ impl Process {
     }
 
     /// Frees a channel only after a few more, since a question may have crossed its last message.
-    pub(crate) fn retire(&self, channel: Rc<Communicator>) {
-        let mut retired = self.retired.borrow_mut();
+    /// The notice of a failure may come from a rank that is far behind.
+    pub(crate) fn retire(&self, channel: Rc<Communicator>, has_failed: bool) {
+        let mut retired = self.retired[usize::from(has_failed)].borrow_mut();
         retired.push_back(channel);
-        let excess = retired.len().saturating_sub(CHANNELS_RETIRED);
+        let excess = retired
+            .len()
+            .saturating_sub(CHANNELS_RETIRED[usize::from(has_failed)]);
         for oldest in retired.drain(..excess).filter(|one| !one.is_freed()) {
             drain(&oldest);
             oldest.free();
+        }
+    }
+
+    pub(crate) fn drain_retired(&self) {
+        for retired in &self.retired {
+            let retired = retired.borrow();
+            retired
+                .iter()
+                .filter(|one| !one.is_freed())
+                .for_each(|one| drain(one));
         }
     }
 

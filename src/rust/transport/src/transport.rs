@@ -196,6 +196,7 @@ impl Transport {
             }
             self.monitor.close()?;
             process.attend_to(usize::MAX)?;
+            process.drain_retired();
             if !process.survives_deaths.get() {
                 process.require_no_deaths()?;
             }

@@ -85,6 +85,11 @@ entry_points!(
         with_worker(comm, |own| Ok(own.report_failure(&message, is_in_reply)?))
     }
 
+    fn rs_note_failed_task() -> Result<()> {
+        runtime().pools.note_failed_task();
+        Ok(())
+    }
+
     /// 0 when no more of the batch is to be run.
     fn rs_next_task(comm: Sexp) -> Result<usize> {
         with_worker(comm, |worker| Ok(worker.next_task().unwrap_or(0)))

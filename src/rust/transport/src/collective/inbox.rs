@@ -77,7 +77,7 @@ impl Inbox<'_> {
 
     #[inline]
     pub fn number_of(self, calls: &mut Calls, header: &Header) -> Option<u64> {
-        let (source, command) = (header.source, header.command());
+        let (source, command) = (header.source, header.first_command());
         calls.numbering.number_of(source, command, header.stamp())
     }
 
@@ -97,7 +97,7 @@ impl Inbox<'_> {
             kept, numbering, ..
         } = calls;
         let numbers = kept.get(&from)?.iter().map(|header| {
-            let number = numbering.number_of(from.1, header.command(), header.stamp());
+            let number = numbering.number_of(from.1, header.first_command(), header.stamp());
             number.map(|number| (number, Kind::of(header).is_data()))
         });
         let mut numbers = numbers.take_while(|found| found.is_some_and(|found| found.0 <= number));
@@ -137,7 +137,7 @@ impl Inbox<'_> {
     }
 
     fn look_at(self, calls: &mut Calls, header: &Header) -> Fate {
-        if self.epoch.is_void(header.command()) {
+        if self.epoch.is_void(header.first_command()) {
             return Fate::Discard;
         }
         let latest = calls.numbering.latest;

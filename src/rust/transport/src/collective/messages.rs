@@ -39,11 +39,12 @@ pub fn receive_broadcast<'a>(part: &'a Part, root: i32) -> Result<Incoming<'a>> 
     let mut incoming = receive_from(part, parent)?;
     if !ranks.is_empty() {
         let header = incoming.header();
-        // The index stays the root's, since it counts within the root's command.
-        let index = header.stamp().index;
+        // The root's place stays, since the header has the root's command.
+        let (number, mark) = (part.stamp.number, part.stamp.mark);
         Stamp {
-            index,
-            ..part.stamp
+            number,
+            mark,
+            ..header.stamp()
         }
         .write_into(&header.bytes);
         incoming.relay(Relay {

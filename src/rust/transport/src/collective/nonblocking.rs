@@ -14,7 +14,8 @@ use super::values::Values;
 use crate::call::{describe_difference, Call, Collective};
 use crate::{Comm, Error, Process, Result};
 
-const LABEL_BYTES: usize = size_of::<crate::Label>();
+/// The call, and then how many blocking collectives came before it.
+const LABEL_BYTES: usize = size_of::<crate::Label>() + 8;
 const SMALL_BYTES: usize = 104;
 const BLOCK_BYTES: usize = LABEL_BYTES + SMALL_BYTES;
 
@@ -68,29 +69,58 @@ fn begin(
     data: &[u8],
     go_on: impl FnOnce(&[Buffer], &Communicator) -> Result<Rest> + 'static,
 ) -> Result<Ongoing> {
+    let before = blocking_calls_so_far(comm)?;
     let own = Bytes::zeros(BLOCK_BYTES)?;
-    own.buffer().fill(call.label(0).into_iter());
+    own.buffer().fill(call.label(0).into_iter().chain([before]));
     own.part(LABEL_BYTES..BLOCK_BYTES).buffer().copy_from(data);
     let all = Bytes::zeros(BLOCK_BYTES * comm.size() as usize)?;
     let mut request = mpi::iallgather(comm, own.buffer(), all.buffer())?;
     let channel = comm.private.get().expect("open").communicator.clone();
     let key = channel.clone();
     let (outcome, mut go_on) = (Rc::new(RefCell::new(None)), Some(go_on));
-    let (place, keeper) = (outcome.clone(), comm.itself.upgrade());
+    let (place, keeper) = (outcome.clone(), comm.itself.upgrade().expect("in use"));
     comm.process.put_off(&key, move || {
-        let _until_done = &keeper;
         let Some(gathered) = request.test().transpose() else {
             return false;
         };
         let data = gathered
             .map_err(Error::from)
-            .and_then(|_| compare(&all, call, channel.rank()));
+            .and_then(|_| require_aligned(&keeper, &all, before))
+            .and_then(|()| compare(&all, call, channel.rank()));
         place.replace(Some(
             data.and_then(|data| go_on.take().expect("once")(&data, &channel)),
         ));
         true
     });
     Ok(Ongoing::Checked(comm.process, outcome))
+}
+
+/// In a pool the ranks' counts may differ.
+fn blocking_calls_so_far(comm: &Comm) -> Result<u64> {
+    let calls = comm.calls.borrow();
+    match calls.out_of_step(calls.numbering.latest + 1) {
+        Some(error) => Err(error),
+        None if comm.serves_master.get() => Ok(0),
+        None => Ok(calls.numbering.latest),
+    }
+}
+
+/// If the ranks began a call at different points, one has made a call more, and MPI pairs each
+/// later one with the wrong one too.
+fn require_aligned(comm: &Comm, blocks: &Bytes, own: u64) -> Result<()> {
+    let mut counts = blocks
+        .buffer()
+        .chunks(BLOCK_BYTES)
+        .map(|block| block.items::<u64>().nth(3));
+    let calls = &mut *comm.calls.borrow_mut();
+    calls.is_misaligned |= counts.any(|count| count != Some(own));
+    match calls.is_misaligned {
+        false => Ok(()),
+        true => Err(Error::comm(
+            "the ranks have not begun their collectives on `comm` in the same order, so nonblocking \
+             ones can no longer be used on it. Make another with mpi.comm.dup().",
+        )),
+    }
 }
 
 /// The data in each rank's block, if all have made the call that is this rank's `own`.
@@ -118,10 +148,11 @@ fn compare<'a>(blocks: &'a Bytes, own: Call, own_rank: i32) -> Result<Vec<Buffer
         .collect()
 }
 
-/// Counts a call that this rank cannot begin, and tells the others why.
+/// Counts a call that this rank cannot begin, and tells the others why. In a pool the others
+/// may never make the call, and MPI could not take this one back.
 #[cold]
 pub fn withdraw_nonblocking(comm: &Comm, reason: &str) {
-    if comm.is_open() {
+    if comm.is_open() && !comm.serves_master.get() {
         let reason = &reason.as_bytes()[..reason.len().min(SMALL_BYTES)];
         let _ = begin(comm, Call::new(Collective::Unknown), reason, |_, _| {
             Ok(None)

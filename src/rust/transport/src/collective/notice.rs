@@ -85,13 +85,8 @@ pub fn send_unsent(comm: &Comm, calls: &mut Calls) -> Result<()> {
     for (bytes, ranks) in calls.unsent.drain(..) {
         let (source, tag) = (comm.rank(), Tag::COLLECTIVE);
         let header = Header { source, tag, bytes };
-        if !matches!(
-            Kind::of(&header),
-            Kind::Question | Kind::Retraction | Kind::Answer
-        ) {
-            // A rank that did not need this one may have freed the communicator long ago.
-            channel.expect_more();
-        }
+        let kinds = [Kind::Failure, Kind::WorkerFailure, Kind::GivenUp];
+        calls.has_told_of_failure |= kinds.contains(&Kind::of(&header));
         let (data, tag) = ([header.bytes.buffer()], tag.for_headers());
         for rank in ranks {
             // A rank that cannot be told needs no telling.

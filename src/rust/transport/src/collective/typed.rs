@@ -26,9 +26,9 @@ fn into_room_like(call: Call, data: Buffer) -> Call {
     }
 }
 
-/// Fails unless the `bytes` that `sender` has for this rank fill `room` exactly.
+/// Fails unless the `bytes` that `sender` has for this rank fill `room` exactly. A string may be shorter.
 fn require_count(comm: &Comm, sender: i32, bytes: usize, room: Buffer) -> Result<()> {
-    if bytes == room.bytes() {
+    if bytes == room.bytes() || (bytes < room.bytes() && room.datatype() == Datatype::Char) {
         return Ok(());
     }
     Err(Error::comm(format!(
@@ -63,7 +63,7 @@ pub fn gather(
         return mixed::gather(comm, data, into, counts, root);
     }
     let call = match counts {
-        Counts::Equal(_) => Call::rooted(Collective::Gather, root).of(data),
+        Counts::Equal(_) => into_room_like(Call::rooted(Collective::Gather, root), data),
         Counts::Varying(_) => Call::rooted(Collective::Gatherv, root).with_type(data.datatype()),
     };
     take_part(comm, call, |part| {

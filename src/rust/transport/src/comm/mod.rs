@@ -211,12 +211,14 @@ impl Drop for Comm {
         }
         if let Some(private) = self.private.get() {
             let calls = self.calls.borrow();
-            let is_unfinished = calls.barrier.is_some()
+            let has_failed = calls.has_told_of_failure
+                || calls.barrier.is_some()
                 || !calls.given_up.is_empty()
                 || !matches!(calls.latest.state, State::Over);
             drain(&private.communicator);
-            if !is_unfinished && !private.expects_more.get() {
-                self.process.retire(private.communicator.clone());
+            if calls.restart.is_none() && !private.expects_more.get() {
+                self.process
+                    .retire(private.communicator.clone(), has_failed);
             }
         }
         drain(&self.communicator);

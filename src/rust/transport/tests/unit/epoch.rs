@@ -3,6 +3,7 @@ use super::*;
 fn epoch(command: u64, void_through: u64) -> Epoch {
     let epoch = Epoch::default();
     epoch.command.set(command);
+    epoch.first_command.set(command);
     epoch.void_through.set(void_through);
     epoch
 }
@@ -22,7 +23,7 @@ fn a_failed_command_becomes_void_once_the_next_begins() {
     let epoch = epoch(3, 0);
     epoch.void_the_command();
     assert_eq!(void_commands(&epoch), [1, 2]);
-    epoch.command.set(4);
+    epoch.move_on();
     assert_eq!(void_commands(&epoch), [1, 2, 3]);
 }
 

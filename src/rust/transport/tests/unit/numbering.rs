@@ -13,7 +13,7 @@ type Sent = (u64, Stamp);
 
 impl Rank {
     fn call_in(&mut self, command: u64) -> Sent {
-        self.epoch.command.set(command);
+        self.epoch.first_command.set(command);
         self.numbering.enter(&self.epoch);
         let call = Call::new(Collective::Barrier);
         (command, self.numbering.begin(call, false))
@@ -104,4 +104,15 @@ fn only_recent_calls_are_remembered_and_a_number_can_be_taken_back() {
     assert_eq!(known, [None, Some(2), Some(latest), None]);
     numbering.take_back();
     assert_eq!(rank.call_in(0).1.number, latest);
+}
+
+#[test]
+fn a_master_that_lags_pairs_no_call_by_its_index_until_it_has_caught_up() {
+    let [mut master, mut worker] = [Rank::default(), Rank::default()];
+    worker.fail(1);
+    let (earlier, later) = (worker.call_in(2), worker.call_in(3));
+    master.call_in(3);
+    assert_eq!(master.lead_of(later), None);
+    master.numbering.move_latest_to(earlier.0, earlier.1.index);
+    assert_eq!(master.lead_of(later), Some(1));
 }

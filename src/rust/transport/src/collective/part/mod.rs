@@ -78,6 +78,10 @@ pub fn withdraw(comm: &Comm, reason: &str) {
         std::thread::sleep(Duration::from_micros(100));
     }
     part.fail(reason);
+    // A master's second try may go before its command, and must outlive this one.
+    if part.epoch.command.get() > 0 && !part.epoch.is_running.get() {
+        part.epoch.move_on();
+    }
 }
 
 /// Runs what goes before a typed call, and withdraws from the call if that fails.
@@ -133,8 +137,7 @@ impl<'a> Part<'a> {
 
     #[inline]
     fn open(&self) -> Result<()> {
-        let given_up = |error: &Error| self.cause.set(Cause::GivenUp(error.kind));
-        Channel::of(self.comm).inspect_err(given_up)?;
+        Channel::of(self.comm).map_err(|error| self.give_up(error))?;
         send_unsent(self.comm, &mut self.comm.calls.borrow_mut())
     }
 
@@ -166,11 +169,11 @@ impl<'a> Part<'a> {
         let mut calls = comm.calls.borrow_mut();
         calls.latest.state = State::Over;
         if let Some((command, index)) = self.their_place.get() {
-            if command != self.epoch.command.get() {
+            if command != self.epoch.first_command.get() {
                 calls.numbering.move_latest_to(command, index);
             }
             if std::mem::take(&mut calls.has_torn) {
-                self.epoch.is_torn.set(false);
+                self.epoch.torn.set(None);
             }
         } else if number.is_multiple_of(CALLS_PER_LOOK) {
             drop(calls);
@@ -186,6 +189,16 @@ impl<'a> Part<'a> {
     }
 
     #[cold]
+    fn give_up(&self, mut error: Error) -> Error {
+        self.cause.set(Cause::GivenUp(error.kind));
+        let is_untouched = !self.has_sent.get() && self.their_place.get().is_none();
+        if error.kind == ErrorKind::Timeout && is_untouched && self.call.collective.is_one_way() {
+            error.message += " The next such call goes on waiting for this one's data.";
+        }
+        error
+    }
+
+    #[cold]
     fn end_with<T>(&self, cause: Cause, error: Error) -> Result<T> {
         self.cause.set(cause);
         Err(error)
@@ -198,7 +211,7 @@ impl<'a> Part<'a> {
         calls.latest.state = State::Over;
         if is_in_pool {
             calls.has_torn = true;
-            self.epoch.is_torn.set(true);
+            self.epoch.tear();
         }
         if matches!(self.cause.get(), Cause::GivenUp(kind) if self.can_go_on(kind)) {
             return self.set_aside(&mut calls);
@@ -247,7 +260,7 @@ impl<'a> Part<'a> {
             .send(self.comm, calls, self.asked.take());
         calls.latest.state = State::Unfinished {
             call,
-            command: self.epoch.command.get(),
+            command: self.epoch.first_command.get(),
             agreement,
         };
     }

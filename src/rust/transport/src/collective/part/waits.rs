@@ -20,6 +20,7 @@ const ASKING: Duration = Duration::from_millis(100);
 struct Looks {
     polls: u32,
     first: Option<Instant>,
+    is_long: bool,
 }
 
 impl Part<'_> {
@@ -46,8 +47,8 @@ impl Part<'_> {
         wait: Wait,
     ) -> Result<Header> {
         let header = self.find_header(from, wait)?;
-        let (command, index) = (header.command(), header.stamp().index);
-        if self.their_place.get().is_none() || command == self.epoch.command.get() {
+        let (command, index) = (header.first_command(), header.stamp().index);
+        if self.their_place.get().is_none() || command == self.epoch.first_command.get() {
             self.their_place.set(Some((command, index)));
         }
         Ok(header)
@@ -80,7 +81,14 @@ impl Part<'_> {
                 _ => inbox.read(from.0, Some(from.1))?,
             };
             let Some(header) = arrival else {
-                return self.look_around(&mut looks, Some(from.1)).map(|()| None);
+                if looks.is_long && !self.comm.calls.borrow().kept.contains_key(&from) {
+                    // Whatever else that rank has sent by now, it sent in the place of our message.
+                    for tag in [Tag::COLLECTIVE, Tag::AGREEMENT] {
+                        self.pair_by_order((tag, from.1), |_| true)?;
+                    }
+                }
+                self.look_around(&mut looks, Some(from.1))?;
+                return Ok(None);
             };
             if self.is_awaited(&header) {
                 return Ok(Some(header));
@@ -96,10 +104,10 @@ impl Part<'_> {
         let calls = &mut *self.comm.calls.borrow_mut();
         Kind::of(header).is_data()
             && Call::from_label(header.label()) == self.call
-            && !self.epoch.is_void(header.command())
+            && !self.epoch.is_void(header.first_command())
             && !self
                 .epoch
-                .is_left_behind_by(header.command(), header.void_through())
+                .is_left_behind_by(header.first_command(), header.void_through())
             && self.inbox().number_of(calls, header) == Some(self.stamp.number)
     }
 
@@ -126,7 +134,7 @@ impl Part<'_> {
         let Some(first) = first.filter(|first| is_due(Kind::of(first))) else {
             return Ok(());
         };
-        let (source, command, stamp) = (from.1, first.command(), first.stamp());
+        let (source, command, stamp) = (from.1, first.first_command(), first.stamp());
         if self.epoch.is_left_behind_by(command, first.void_through()) {
             let text = format!("rank {source} gave up this command before it made this call");
             let error = Error::worker(text);
@@ -172,6 +180,7 @@ impl Part<'_> {
         if !looks.polls.is_multiple_of(POLLS_PER_LOOK) && !is_long {
             return Ok(());
         }
+        looks.is_long = is_long;
         looks.first.get_or_insert_with(Instant::now);
         self.inbox().collect_all()?;
         let mut asked = self.asked.borrow_mut();
@@ -186,10 +195,9 @@ impl Part<'_> {
     /// As `Wait::until`. An error that did not come from the call's own messages gives the call up.
     #[inline]
     fn until<T>(&self, wait: Wait, poll: impl FnMut() -> Result<Option<T>>) -> Result<T> {
-        wait.until(poll).inspect_err(|error| {
-            if self.cause.get() == Cause::Own {
-                self.cause.set(Cause::GivenUp(error.kind));
-            }
+        wait.until(poll).map_err(|error| match self.cause.get() {
+            Cause::Own => self.give_up(error),
+            _ => error,
         })
     }
 }
