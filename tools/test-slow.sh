@@ -7,4 +7,4 @@
 export RMPI_TEST_SLOW=1
 # A waiting rank of MPICH 5 then sleeps, and leaves its core to one that has work.
 export MPIR_CVAR_CH4_PROGRESS_THROTTLE=1 MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT=4
-exec bash "$(dirname "${BASH_SOURCE[0]}")/test.sh" "$@" 'serial-*' '*disagreements' '*failures'
+exec bash "$(dirname "${BASH_SOURCE[0]}")/test.sh" "$@" 'serial-*' '*disagreements' '*failures' pool-pairing

@@ -58,6 +58,8 @@ impl Link {
         let Some(header) = channel.take(P::TAG, source)? else {
             return Ok(None);
         };
+        let failed = &self.epoch.failed_elsewhere;
+        failed.update(|known| known.max(header.last_failure()));
         Ok(Some((
             P::of(header.label())?,
             Incoming::new(channel, header),

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-/// A master numbers its commands, and every header carries the first three fields. Ranks that have
+/// A master numbers its commands, and every header carries the first four fields. Ranks that have
 /// no master stay at 0, which is never void.
 #[derive(Default)]
 pub struct Epoch {
@@ -13,6 +13,8 @@ pub struct Epoch {
     pub first_command: Cell<u64>,
     /// Messages of collectives up to this command belong to a call that failed.
     pub void_through: Cell<u64>,
+    /// The last command that another rank is known to have failed in.
+    pub failed_elsewhere: Cell<u64>,
     /// Whether this rank is a worker, and is running the command.
     pub is_running: Cell<bool>,
     /// The command in which a collective has failed, and in which others may still be waiting.
@@ -22,6 +24,10 @@ pub struct Epoch {
 impl Epoch {
     pub fn void_the_command(&self) {
         self.void_through.set(self.command.get());
+    }
+
+    pub fn last_failure(&self) -> u64 {
+        self.void_through.get().max(self.failed_elsewhere.get())
     }
 
     pub fn tear(&self) {

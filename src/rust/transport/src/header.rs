@@ -1,16 +1,17 @@
 //! The form of a private message: a header, then each large piece straight from and into its memory.
 //!
-//! A header is one MPI message of 64-bit words: the label, the sender's command and void mark, the
-//! length of the body, the number of blocks, the first command, a collective's stamp, then (position, kind, length)
-//! for each block. A small body follows in the same message. A large body and the blocks follow
-//! in segments.
+//! A header is one MPI message of 64-bit words: the label, the sender's epoch, the length of the body,
+//! the number of blocks, a collective's stamp, and then (position, kind, length) for each block. A
+//! small body follows in the same message. A large body and the blocks follow in segments.
 
 use rmpi_mpi::{Buffer, Bytes};
 
 use crate::{Epoch, Result};
 
 const LARGEST_INLINE_BODY: usize = 16 << 10;
-const FIXED_WORDS: usize = 11;
+const STAMP_AT: usize = 9;
+const FIXED_WORDS: usize = STAMP_AT + 2 + COMMANDS_STAMPED;
+const COMMANDS_STAMPED: usize = 5;
 
 /// Messages of one tag keep their order, and never match those of another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,29 +42,20 @@ pub type Label = [u64; 3];
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Stamp {
     pub number: u64,
-    pub index: u32,
     pub mark: u32,
-    /// The place of the sender's last call in an earlier command.
-    pub before: Place,
+    /// The sender's mark and its last few commands that had calls, each with the calls since its end.
+    pub calls_since: [(u32, i32); COMMANDS_STAMPED],
 }
-
-/// A command, and a call's index in it.
-pub(crate) type Place = (u32, u32);
 
 impl Stamp {
     /// Puts it into the bytes of a header.
     #[inline]
     pub fn write_into(self, header: &Bytes) {
-        let join = |(high, low): (u32, u32)| u64::from(high) << 32 | u64::from(low);
-        let words = [
-            self.number,
-            join((self.index, self.mark)),
-            join(self.before),
-        ];
-        let place = header
-            .buffer()
-            .slice(8 * (FIXED_WORDS - 3)..8 * FIXED_WORDS);
-        place.fill(words.into_iter());
+        let join =
+            |(command, calls): (u32, i32)| u64::from(command) << 32 | u64::from(calls as u32);
+        let words = [self.number, self.mark.into()].into_iter();
+        let place = header.buffer().slice(8 * STAMP_AT..8 * FIXED_WORDS);
+        place.fill(words.chain(self.calls_since.map(join)));
     }
 }
 
@@ -117,14 +109,12 @@ impl<'a> Message<'a> {
             body.len() as u64,
             blocks as u64,
             epoch.first_command.get(),
-            0,
-            0,
-            0,
+            epoch.last_failure(),
         ];
         let (table, end) = (8 * FIXED_WORDS, 8 * (FIXED_WORDS + 3 * blocks));
         let header = Bytes::scratch(end + inline.len())?;
         let place = header.buffer();
-        place.fill(fixed.into_iter());
+        place.fill(fixed.into_iter().chain([0; FIXED_WORDS - STAMP_AT]));
         for (row, block) in place.slice(table..end).chunks(24).zip(self.blocks) {
             row.fill(
                 [
@@ -174,19 +164,21 @@ impl Header {
         self.word(5) as usize
     }
 
+    pub fn last_failure(&self) -> u64 {
+        self.word(8)
+    }
+
     pub fn first_command(&self) -> u64 {
         self.word(7)
     }
 
     #[inline]
     pub(crate) fn stamp(&self) -> Stamp {
-        let split = |word: u64| ((word >> 32) as u32, word as u32);
-        let (index, mark) = split(self.word(9));
+        let split = |word: u64| ((word >> 32) as u32, word as i32);
         Stamp {
-            number: self.word(8),
-            index,
-            mark,
-            before: split(self.word(10)),
+            number: self.word(STAMP_AT),
+            mark: self.word(STAMP_AT + 1) as u32,
+            calls_since: std::array::from_fn(|index| split(self.word(STAMP_AT + 2 + index))),
         }
     }
 

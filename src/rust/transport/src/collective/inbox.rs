@@ -77,8 +77,9 @@ impl Inbox<'_> {
 
     #[inline]
     pub fn number_of(self, calls: &mut Calls, header: &Header) -> Option<u64> {
-        let (source, command) = (header.source, header.first_command());
-        calls.numbering.number_of(source, command, header.stamp())
+        calls
+            .numbering
+            .number_of(header.source, header.first_command(), header.stamp())
     }
 
     /// Takes the data that `source` sent for the call with `number`.

@@ -3,7 +3,6 @@
 
 use super::part::Part;
 use crate::agreement::tree;
-use crate::header::Stamp;
 use crate::incoming::{Deliver, Relay};
 use crate::{Error, Incoming, Message, Peer, Result, Sends, Tag, Wait};
 
@@ -38,15 +37,7 @@ pub fn receive_broadcast<'a>(part: &'a Part, root: i32) -> Result<Incoming<'a>> 
     let (parent, ranks) = tree(part.comm.rank(), part.comm.size(), root);
     let mut incoming = receive_from(part, parent)?;
     if !ranks.is_empty() {
-        let header = incoming.header();
-        // The root's place stays, since the header has the root's command.
-        let (number, mark) = (part.stamp.number, part.stamp.mark);
-        Stamp {
-            number,
-            mark,
-            ..header.stamp()
-        }
-        .write_into(&header.bytes);
+        part.stamp.write_into(&incoming.header().bytes);
         incoming.relay(Relay {
             ranks,
             sender: part,

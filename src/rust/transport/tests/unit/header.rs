@@ -43,7 +43,7 @@ fn a_header_survives_on_both_sides_of_the_inline_limit_with_and_without_blocks()
             let is_inline = length <= limit;
             let inline = header.inline_body().map(Buffer::contents);
             assert_eq!(inline, is_inline.then_some(&body[..]), "{length} bytes");
-            assert!(is_inline || header.bytes.len() < 200);
+            assert!(is_inline || header.bytes.len() < 256);
             let mut lengths = vec![length];
             lengths.extend(table.iter().map(|row| row.2));
             let pieces = Vec::from_iter(message.pieces().map(Buffer::bytes));

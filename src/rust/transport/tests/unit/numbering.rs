@@ -15,104 +15,109 @@ impl Rank {
     fn call_in(&mut self, command: u64) -> Sent {
         self.epoch.first_command.set(command);
         self.numbering.enter(&self.epoch);
-        let call = Call::new(Collective::Barrier);
-        (command, self.numbering.begin(call, false))
+        (
+            command,
+            self.numbering.begin(Call::new(Collective::Barrier), false),
+        )
+    }
+
+    fn calls_in(&mut self, commands: &[u64]) -> Vec<Sent> {
+        Vec::from_iter(commands.iter().map(|&command| self.call_in(command)))
     }
 
     fn fail(&mut self, command: u64) {
         self.epoch.void_through.set(command);
     }
 
-    /// How many calls after this rank's latest the message is meant for.
-    fn lead_of(&mut self, (command, stamp): Sent) -> Option<i64> {
-        let number = self.numbering.number_of(9, command, stamp)?;
-        Some(number as i64 - self.numbering.latest as i64)
+    /// How many calls after this rank's latest each message is meant for.
+    fn leads_of(&mut self, stamps: &[Sent]) -> Vec<Option<i64>> {
+        let latest = self.numbering.latest as i64;
+        let lead =
+            |&(command, stamp)| Some(self.numbering.number_of(9, command, stamp)? as i64 - latest);
+        stamps.iter().map(lead).collect()
     }
 }
 
 #[test]
 fn without_a_failure_the_nth_calls_pair_whatever_their_commands() {
     let [mut master, mut worker] = [Rank::default(), Rank::default()];
-    let sent = [3, 3, 4].map(|command| master.call_in(command));
-    worker.call_in(1);
-    worker.call_in(3);
-    assert_eq!(sent.map(|sent| worker.lead_of(sent)), [-1, 0, 1].map(Some));
+    worker.calls_in(&[1, 3]);
+    let sent = master.calls_in(&[3, 3, 4]);
+    assert_eq!(worker.leads_of(&sent), [-1, 0, 1].map(Some));
 }
 
 #[test]
 fn calls_that_a_failed_command_skipped_are_made_up_for_on_both_sides() {
     let [mut master, mut worker] = [Rank::default(), Rank::default()];
-    (0..3).for_each(|_| _ = master.call_in(1));
+    master.calls_in(&[1, 1, 1]);
     worker.call_in(1);
     worker.fail(1);
-    let (first, second) = (master.call_in(2), master.call_in(2));
-    let own = worker.call_in(2);
-    assert_eq!(
-        [first, second].map(|sent| worker.lead_of(sent)),
-        [Some(0), Some(1)]
-    );
-    assert_eq!(master.lead_of(own), Some(-1));
-    // The offset then holds across commands.
-    let later = master.call_in(5);
-    assert_eq!(worker.lead_of(later), Some(2));
+    let (sent, own) = (master.calls_in(&[2, 2, 5]), worker.calls_in(&[2]));
+    assert_eq!(worker.leads_of(&sent), [0, 1, 2].map(Some));
+    assert_eq!(master.leads_of(&own), [Some(-2)]);
 }
 
 #[test]
 fn a_failure_changes_nothing_until_its_command_is_over() {
-    let [mut master, mut worker] = [Rank::default(), Rank::default()];
-    let early = master.call_in(1);
-    worker.fail(2);
-    let own = worker.call_in(2);
-    assert_eq!(worker.lead_of(early), None);
-    worker.numbering.pair(9, early.1, own.1.number);
-    worker.numbering.move_latest_to(early.0, early.1.index);
-    let (theirs, ours) = (master.call_in(2), worker.call_in(2));
-    assert_eq!(
-        (worker.lead_of(theirs), master.lead_of(ours)),
-        (Some(0), Some(0))
-    );
-    assert_ne!(worker.call_in(3).1.mark, ours.1.mark);
-}
-
-#[test]
-fn a_message_for_a_call_of_an_earlier_command_is_known_by_its_place() {
-    let [mut failing, mut other] = [Rank::default(), Rank::default()];
-    failing.fail(1);
-    let sent = failing.call_in(2);
-    other.call_in(2);
-    other.call_in(3);
-    assert_eq!(other.lead_of(sent), Some(-1));
-}
-
-#[test]
-fn a_call_made_ahead_of_its_command_counts_in_that_command() {
-    let [mut master, mut worker] = [Rank::default(), Rank::default()];
-    master.fail(1);
-    let first = master.call_in(3);
+    let mut worker = Rank::default();
     worker.call_in(2);
-    worker.numbering.move_latest_to(first.0, first.1.index);
+    worker.fail(2);
+    let marks = worker.calls_in(&[2, 3]).into_iter().map(|sent| sent.1.mark);
+    assert_eq!(Vec::from_iter(marks), [0, 2]);
+}
+
+#[test]
+fn after_a_failure_a_master_may_make_the_calls_of_several_commands_late() {
+    let [mut master, mut worker] = [Rank::default(), Rank::default()];
+    master.call_in(1);
+    worker.fail(1);
+    let mut own = worker.calls_in(&[2, 3, 4]);
+    let sent = master.calls_in(&[4]);
+    own.reverse();
+    assert_eq!(master.leads_of(&own), [2, 1, 0].map(Some));
+    assert_eq!(worker.leads_of(&sent), [Some(-2)]);
+}
+
+#[test]
+fn a_call_that_the_others_made_before_a_failure_counts_before_it() {
+    let [mut master, mut worker] = [Rank::default(), Rank::default()];
+    let early = worker.calls_in(&[1]);
+    worker.fail(2);
+    master.epoch.failed_elsewhere.set(2);
     master.call_in(3);
-    assert_eq!(master.lead_of(worker.call_in(3)), Some(0));
+    assert_eq!(master.leads_of(&early), [Some(0)]);
+    master.numbering.move_latest_to(1);
+    master.call_in(4);
+    assert_eq!(master.leads_of(&worker.calls_in(&[4])), [Some(0)]);
+}
+
+#[test]
+fn long_after_a_failure_that_both_have_heard_of_they_still_count_from_it() {
+    let [mut master, mut worker] = [Rank::default(), Rank::default()];
+    master.call_in(1);
+    worker.fail(1);
+    master.epoch.failed_elsewhere.set(1);
+    let commands = Vec::from_iter(2..200);
+    worker.calls_in(&commands);
+    let sent = master.calls_in(&commands);
+    assert_eq!(worker.leads_of(&sent[196..]), [Some(-1), Some(0)]);
+}
+
+#[test]
+fn a_rank_that_has_not_passed_the_failure_cannot_tell() {
+    let [mut slow, mut failing] = [Rank::default(), Rank::default()];
+    slow.call_in(1);
+    failing.fail(1);
+    assert_eq!(slow.leads_of(&failing.calls_in(&[2])), [None]);
 }
 
 #[test]
 fn only_recent_calls_are_remembered_and_a_number_can_be_taken_back() {
     let mut rank = Rank::default();
-    (0..=CALLS_REMEMBERED).for_each(|_| _ = rank.call_in(0));
+    rank.calls_in(&[0; CALLS_REMEMBERED + 1]);
     let (latest, numbering) = (CALLS_REMEMBERED as u64 + 1, &mut rank.numbering);
-    let known = [1, 2, latest, latest + 1].map(|number| Some(numbering.record(number)?.number));
-    assert_eq!(known, [None, Some(2), Some(latest), None]);
+    let known = [1, 2, latest, latest + 1].map(|number| numbering.record(number).is_some());
+    assert_eq!(known, [false, true, true, false]);
     numbering.take_back();
     assert_eq!(rank.call_in(0).1.number, latest);
-}
-
-#[test]
-fn a_master_that_lags_pairs_no_call_by_its_index_until_it_has_caught_up() {
-    let [mut master, mut worker] = [Rank::default(), Rank::default()];
-    worker.fail(1);
-    let (earlier, later) = (worker.call_in(2), worker.call_in(3));
-    master.call_in(3);
-    assert_eq!(master.lead_of(later), None);
-    master.numbering.move_latest_to(earlier.0, earlier.1.index);
-    assert_eq!(master.lead_of(later), Some(1));
 }

@@ -43,8 +43,8 @@ pub struct Part<'a> {
     /// Its state, while its steps are not being taken.
     pub(super) agreement: RefCell<Option<Agreement>>,
     has_sent: Cell<bool>,
-    /// The command and the index under which the others made the call, once a message has been used.
-    their_place: Cell<Option<(u64, u32)>>,
+    /// The command within which the others made the call, once a message has been used.
+    their_command: Cell<Option<u64>>,
     /// The ranks that have been asked about the call.
     asked: RefCell<Vec<i32>>,
     cause: Cell<Cause>,
@@ -129,7 +129,7 @@ impl<'a> Part<'a> {
             epoch,
             agreement: agreement.into(),
             has_sent: false.into(),
-            their_place: None.into(),
+            their_command: None.into(),
             asked: RefCell::default(),
             cause: Cause::Own.into(),
         })
@@ -168,9 +168,9 @@ impl<'a> Part<'a> {
         }
         let mut calls = comm.calls.borrow_mut();
         calls.latest.state = State::Over;
-        if let Some((command, index)) = self.their_place.get() {
+        if let Some(command) = self.their_command.get() {
             if command != self.epoch.first_command.get() {
-                calls.numbering.move_latest_to(command, index);
+                calls.numbering.move_latest_to(command);
             }
             if std::mem::take(&mut calls.has_torn) {
                 self.epoch.torn.set(None);
@@ -191,7 +191,7 @@ impl<'a> Part<'a> {
     #[cold]
     fn give_up(&self, mut error: Error) -> Error {
         self.cause.set(Cause::GivenUp(error.kind));
-        let is_untouched = !self.has_sent.get() && self.their_place.get().is_none();
+        let is_untouched = !self.has_sent.get() && self.their_command.get().is_none();
         if error.kind == ErrorKind::Timeout && is_untouched && self.call.collective.is_one_way() {
             error.message += " The next such call goes on waiting for this one's data.";
         }
@@ -235,7 +235,7 @@ impl<'a> Part<'a> {
 
     /// Whether a call that was given up for this reason may be resumed.
     fn can_go_on(&self, reason: ErrorKind) -> bool {
-        let is_untouched = !self.has_sent.get() && self.their_place.get().is_none();
+        let is_untouched = !self.has_sent.get() && self.their_command.get().is_none();
         let is_agreement = self.agreement.borrow().is_some() && !self.has_sent.get();
         // An argument error is a bad time limit.
         let is_timeout = matches!(reason, ErrorKind::Timeout | ErrorKind::Argument);

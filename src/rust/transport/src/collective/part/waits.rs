@@ -47,9 +47,9 @@ impl Part<'_> {
         wait: Wait,
     ) -> Result<Header> {
         let header = self.find_header(from, wait)?;
-        let (command, index) = (header.first_command(), header.stamp().index);
-        if self.their_place.get().is_none() || command == self.epoch.first_command.get() {
-            self.their_place.set(Some((command, index)));
+        let command = header.first_command();
+        if self.their_command.get().is_none() || command == self.epoch.first_command.get() {
+            self.their_command.set(Some(command));
         }
         Ok(header)
     }
