@@ -1,5 +1,8 @@
 # Reductions on typed buffers. As in mpi-collectives.R, .Call is used directly.
 
+allreduce_arguments <- c("x", "type", "op")
+reduce_arguments <- c(allreduce_arguments, "dest")
+
 #' Combine Vectors Across Ranks
 #'
 #' Combine the ranks' vectors element by element. Every rank of `comm` must make the call, with
@@ -34,16 +37,17 @@
 #' @export
 mpi.reduce <- function(x, type = 2, op = c("sum", "prod", "max", "min", "maxloc", "minloc"),
                        dest = 0, comm = 1) {
-  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "op", "dest"), comm)
-  .Call(wrap__rs_reduce, x, type, op, list(dest), comm)
+  # NULL means the same, and the default is slow to evaluate.
+  if (missing(op)) op <- NULL
+  .Call(wrap__rs_reduce, environment(), reduce_arguments, comm)
 }
 
 #' @rdname mpi.reduce
 #' @export
 mpi.allreduce <- function(x, type = 2, op = c("sum", "prod", "max", "min", "maxloc", "minloc"),
                           comm = 1) {
-  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "op"), comm)
-  .Call(wrap__rs_reduce, x, type, op, NULL, comm)
+  if (missing(op)) op <- NULL
+  .Call(wrap__rs_reduce, environment(), allreduce_arguments, comm)
 }
 
 #' Running and Scattered Reductions

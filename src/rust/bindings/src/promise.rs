@@ -7,16 +7,19 @@ use crate::error::Result;
 use crate::r::sys::*;
 use crate::r::{catch_jump, Kind, Sexp};
 
+/// The values of up to five arguments, which their frame keeps from the collector.
+pub type Values = [Sexp; 5];
+
 /// Evaluates the variables that `names` names in `frame`. `on_error` sees an error before it goes on
 /// its way.
 #[inline]
-pub fn force<F: Fn(Sexp) -> Result<()>>(names: Sexp, frame: Sexp, on_error: F) -> Result<()> {
+pub fn force<F: Fn(Sexp) -> Result<()>>(names: Sexp, frame: Sexp, on_error: F) -> Result<Values> {
     extern "C" fn evaluate(data: *mut c_void) -> Sexp {
-        // SAFETY: `data` is the pair below, which outlives this call.
+        // SAFETY: `data` is the triple below, which outlives this call.
         unsafe {
-            let (names, frame) = *data.cast::<(Sexp, Sexp)>();
-            for index in 0..Rf_xlength(names) {
-                Rf_eval(Rf_installTrChar(STRING_ELT(names, index)), frame);
+            let (names, frame, values) = &mut *data.cast::<(Sexp, Sexp, Values)>();
+            for (index, value) in (0..Rf_xlength(*names)).zip(values) {
+                *value = Rf_eval(Rf_installTrChar(STRING_ELT(*names, index)), *frame);
             }
             R_NilValue
         }
@@ -25,11 +28,11 @@ pub fn force<F: Fn(Sexp) -> Result<()>>(names: Sexp, frame: Sexp, on_error: F) -
         // SAFETY: `data` is `on_error`, which outlives this call.
         boundary::enter(|| unsafe { (*data.cast::<F>())(error) })
     }
-    assert!(names.kind() == Kind::STRING);
-    let mut variables = (names, frame);
-    let variables = (&raw mut variables).cast();
+    let mut variables = (names, frame, [Sexp::null(); 5]);
+    assert!(names.kind() == Kind::STRING && names.len() <= variables.2.len());
+    let data = (&raw mut variables).cast();
     let on_error = (&raw const on_error).cast_mut().cast();
     // SAFETY: each function gets the data of the type that it expects.
-    catch_jump(|| unsafe { R_withCallingErrorHandler(evaluate, variables, handle::<F>, on_error) })
-        .map(drop)
+    catch_jump(|| unsafe { R_withCallingErrorHandler(evaluate, data, handle::<F>, on_error) })?;
+    Ok(variables.2)
 }

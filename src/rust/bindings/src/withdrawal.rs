@@ -6,6 +6,7 @@ use rmpi_transport::{collective, derive, Comm};
 
 use crate::arguments::text;
 use crate::error::Result;
+use crate::promise::{force, Values};
 use crate::r::{self, Sexp};
 use crate::slots;
 
@@ -40,7 +41,7 @@ impl Family {
 
     /// Evaluates the arguments with these `names` in the `frame` of a call on `comm`.
     #[inline]
-    pub fn evaluate(self, frame: Sexp, names: Sexp, comm: Sexp) -> Result<()> {
+    pub fn evaluate(self, frame: Sexp, names: Sexp, comm: Sexp) -> Result<Values> {
         let is_told = Cell::new(false);
         let tell = |reason: &str| {
             if let (false, Ok(comm)) = (is_told.replace(true), slots::comm(comm)) {
@@ -48,7 +49,7 @@ impl Family {
             }
         };
         // Before the user's handlers, which may make collective calls of their own.
-        let outcome = crate::promise::force(names, frame, |error| {
+        let outcome = force(names, frame, |error| {
             tell(&text(r::call(c"message_line", &[error])?, "reason")?);
             Ok(())
         });

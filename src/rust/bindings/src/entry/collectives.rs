@@ -79,7 +79,7 @@ fn data_to_send(x: Sexp, data_type: Type, is_coerced: bool) -> Result<Vector> {
 entry_points!(
     /// Evaluates the arguments with these `names` in the `frame` of a call on `comm`.
     fn rs_before_vectors(frame: Sexp, names: Sexp, comm: Sexp) -> Result<()> {
-        Vectors.evaluate(frame, names, comm)
+        Vectors.evaluate(frame, names, comm).map(drop)
     }
 
     fn rs_barrier(comm: Rc<Comm>) -> Result<i32> {
@@ -211,12 +211,15 @@ entry_points!(
         target.filled(bytes)
     }
 
-    /// `dest` is `NULL` to give every rank the result, or a list that holds the user's rank.
-    fn rs_reduce(x: Sexp, data_type: Sexp, op: Sexp, dest: Sexp, comm: Rc<Comm>) -> Result<Sexp> {
+    /// `names` are `x`, `type`, `op` and, unless every rank gets the result, `dest`. This evaluates
+    /// them itself, which spares a small reduction a second call from R.
+    fn rs_reduce(frame: Sexp, names: Sexp, comm: Sexp) -> Result<Sexp> {
+        let [x, data_type, op, dest, _] = Vectors.evaluate(frame, names, comm)?;
+        let comm = slots::comm(comm)?;
         let (result, data, operation, root) = Vectors.prepare(&comm, || {
             let (data, operation) = operands(x, data_type, op)?;
-            let root = (!dest.is_null())
-                .then(|| slots::rank(&comm, dest.element(0), "dest"))
+            let root = (names.len() > 3)
+                .then(|| slots::rank(&comm, dest, "dest"))
                 .transpose()?;
             Ok((
                 room_for_result(&data, x.len(), operation)?,

@@ -58,7 +58,7 @@ entry_points!(
 
     /// Evaluates the arguments with these `names` in the `frame` of a call on `comm`.
     fn rs_before_communicator(frame: Sexp, names: Sexp, comm: Sexp) -> Result<()> {
-        Communicators.evaluate(frame, names, comm)
+        Communicators.evaluate(frame, names, comm).map(drop)
     }
 
     fn rs_comm_dup(comm: Rc<Comm>, newcomm: Sexp) -> Result<i32> {

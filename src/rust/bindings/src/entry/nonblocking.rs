@@ -36,7 +36,7 @@ fn room_for_result(rdata: Sexp, kind: Kind, length: usize) -> Result<Target> {
 entry_points!(
     /// Evaluates the arguments with these `names` in the `frame` of a call on `comm`.
     fn rs_before_nonblocking(frame: Sexp, names: Sexp, comm: Sexp) -> Result<()> {
-        Nonblocking.evaluate(frame, names, comm)
+        Nonblocking.evaluate(frame, names, comm).map(drop)
     }
 
     fn rs_ibarrier(comm: Rc<Comm>, request: Sexp) -> Result<()> {

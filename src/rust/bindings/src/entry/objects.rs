@@ -43,7 +43,7 @@ entry_points!(
 
     /// Evaluates the arguments with these `names` in the `frame` of a call on `comm`.
     fn rs_before_objects(frame: Sexp, names: Sexp, comm: Sexp) -> Result<()> {
-        Family::Objects.evaluate(frame, names, comm)
+        Family::Objects.evaluate(frame, names, comm).map(drop)
     }
 
     /// As `rs_is_root`, at the start of a collective call.
