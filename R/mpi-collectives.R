@@ -4,7 +4,7 @@
 
 # The value of `expr`, which prepares a collective call on `comm`.
 before_vectors <- function(comm, expr) {
-  .Call(wrap__rs_before_vectors, environment(), "expr", comm)
+  .Call(wrap__rs_before_vectors, environment(), quote(c(expr)), comm)
   expr
 }
 
@@ -93,42 +93,42 @@ mpi.barrier <- function(comm = 1) .Call(wrap__rs_barrier, comm)
 #' }
 #' @export
 mpi.gather <- function(x, type, rdata, root = 0, comm = 1) {
-  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "rdata", "root"), comm)
+  .Call(wrap__rs_before_vectors, environment(), quote(c(x, type, rdata, root)), comm)
   .Call(wrap__rs_gather, x, type, rdata, NULL, root, comm)
 }
 
 #' @rdname mpi.gather
 #' @export
 mpi.gatherv <- function(x, type, rdata, rcounts, root = 0, comm = 1) {
-  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "rdata", "rcounts", "root"), comm)
+  .Call(wrap__rs_before_vectors, environment(), quote(c(x, type, rdata, rcounts, root)), comm)
   .Call(wrap__rs_gather, x, type, rdata, list(rcounts), root, comm)
 }
 
 #' @rdname mpi.gather
 #' @export
 mpi.scatter <- function(x, type, rdata, root = 0, comm = 1) {
-  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "rdata", "root"), comm)
+  .Call(wrap__rs_before_vectors, environment(), quote(c(x, type, rdata, root)), comm)
   .Call(wrap__rs_scatter, x, NULL, type, rdata, root, comm)
 }
 
 #' @rdname mpi.gather
 #' @export
 mpi.scatterv <- function(x, scounts, type, rdata, root = 0, comm = 1) {
-  .Call(wrap__rs_before_vectors, environment(), c("x", "scounts", "type", "rdata", "root"), comm)
+  .Call(wrap__rs_before_vectors, environment(), quote(c(x, scounts, type, rdata, root)), comm)
   .Call(wrap__rs_scatter, x, list(scounts), type, rdata, root, comm)
 }
 
 #' @rdname mpi.gather
 #' @export
 mpi.allgather <- function(x, type, rdata, comm = 1) {
-  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "rdata"), comm)
+  .Call(wrap__rs_before_vectors, environment(), quote(c(x, type, rdata)), comm)
   .Call(wrap__rs_allgather, x, type, rdata, NULL, comm)
 }
 
 #' @rdname mpi.gather
 #' @export
 mpi.allgatherv <- function(x, type, rdata, rcounts, comm = 1) {
-  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "rdata", "rcounts"), comm)
+  .Call(wrap__rs_before_vectors, environment(), quote(c(x, type, rdata, rcounts)), comm)
   .Call(wrap__rs_allgather, x, type, rdata, list(rcounts), comm)
 }
 
@@ -161,13 +161,13 @@ mpi.allgatherv <- function(x, type, rdata, rcounts, comm = 1) {
 #' }
 #' @export
 mpi.alltoall <- function(x, type, rdata, comm = 1) {
-  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "rdata"), comm)
+  .Call(wrap__rs_before_vectors, environment(), quote(c(x, type, rdata)), comm)
   .Call(wrap__rs_alltoall, x, NULL, type, rdata, NULL, comm)
 }
 
 #' @rdname mpi.alltoall
 #' @export
 mpi.alltoallv <- function(x, scounts, type, rdata, rcounts, comm = 1) {
-  .Call(wrap__rs_before_vectors, environment(), c("x", "scounts", "type", "rdata", "rcounts"), comm)
+  .Call(wrap__rs_before_vectors, environment(), quote(c(x, scounts, type, rdata, rcounts)), comm)
   .Call(wrap__rs_alltoall, x, list(scounts), type, rdata, list(rcounts), comm)
 }

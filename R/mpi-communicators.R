@@ -8,7 +8,7 @@ parent_comm <- as.raw(3L)
 
 # The value of `expr`, which prepares the making of a communicator from `comm`.
 before_communicator <- function(comm, expr) {
-  .Call(wrap__rs_before_communicator, environment(), "expr", comm)
+  .Call(wrap__rs_before_communicator, environment(), quote(c(expr)), comm)
   expr
 }
 

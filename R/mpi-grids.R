@@ -55,7 +55,7 @@ mpi.dims.create <- function(nnodes, ndims, dims = integer(ndims)) {
 #' @rdname mpi.cart
 #' @export
 mpi.cart.create <- function(commold = 1, dims, periods, reorder = FALSE, commcart = 3) {
-  arguments <- c("dims", "periods", "reorder", "commcart")
+  arguments <- quote(c(dims, periods, reorder, commcart))
   .Call(wrap__rs_before_communicator, environment(), arguments, commold)
   .Call(wrap__rs_cart_create, commold, dims, periods, reorder, commcart)
 }

@@ -38,7 +38,7 @@ mpi.ibarrier <- function(comm = 1, request = 0) invisible(.Call(wrap__rs_ibarrie
 #' @rdname mpi.ibarrier
 #' @export
 mpi.ibcast <- function(x, type, rank = 0, comm = 1, request = 0) {
-  .Call(wrap__rs_before_nonblocking, environment(), c("x", "type", "rank", "request"), comm)
+  .Call(wrap__rs_before_nonblocking, environment(), quote(c(x, type, rank, request)), comm)
   invisible(.Call(wrap__rs_ibcast, x, type, rank, comm, request))
 }
 
@@ -48,7 +48,7 @@ mpi.iallreduce <- function(x, type = 2, rdata, op = "sum", comm = 1, request = 0
   if (missing(rdata)) {
     delayedAssign("rdata", raise("argument", "`rdata`, the vector to fill, is missing"))
   }
-  arguments <- c("x", "type", "rdata", "op", "request")
+  arguments <- quote(c(x, type, rdata, op, request))
   .Call(wrap__rs_before_nonblocking, environment(), arguments, comm)
   invisible(.Call(wrap__rs_iallreduce, x, type, rdata, op, comm, request))
 }

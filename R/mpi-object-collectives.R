@@ -5,7 +5,7 @@ message_line <- function(error) paste(conditionMessage(error), collapse = " ")
 
 # The value of `expr`, which prepares a collective call on `comm`.
 before_objects <- function(comm, expr) {
-  .Call(wrap__rs_before_objects, environment(), "expr", comm)
+  .Call(wrap__rs_before_objects, environment(), quote(c(expr)), comm)
   expr
 }
 
@@ -48,9 +48,9 @@ before_objects <- function(comm, expr) {
 #' }
 #' @export
 mpi.bcast.Robj <- function(obj = NULL, rank = 0, comm = 1) {
-  .Call(wrap__rs_before_objects, environment(), "rank", comm)
+  .Call(wrap__rs_before_objects, environment(), quote(c(rank)), comm)
   if (.Call(wrap__rs_sends_objects, rank, "rank", comm)) {
-    .Call(wrap__rs_before_objects, environment(), "obj", comm)
+    .Call(wrap__rs_before_objects, environment(), quote(c(obj)), comm)
     invisible(.Call(wrap__rs_send_broadcast, obj, comm))
   } else {
     .Call(wrap__rs_receive_broadcast, rank, comm)
@@ -60,9 +60,9 @@ mpi.bcast.Robj <- function(obj = NULL, rank = 0, comm = 1) {
 #' @rdname mpi.bcast.Robj
 #' @export
 mpi.scatter.Robj <- function(obj = NULL, root = 0, comm = 1) {
-  .Call(wrap__rs_before_objects, environment(), "root", comm)
+  .Call(wrap__rs_before_objects, environment(), quote(c(root)), comm)
   if (.Call(wrap__rs_sends_objects, root, "root", comm)) {
-    .Call(wrap__rs_before_objects, environment(), "obj", comm)
+    .Call(wrap__rs_before_objects, environment(), quote(c(obj)), comm)
     .Call(wrap__rs_send_scatter, obj, comm)
   } else {
     .Call(wrap__rs_receive_scatter, root, comm)
@@ -84,7 +84,7 @@ scatter_pieces <- function(obj, size) {
 #' @rdname mpi.bcast.Robj
 #' @export
 mpi.gather.Robj <- function(obj = NULL, root = 0, comm = 1, ...) {
-  .Call(wrap__rs_before_objects, environment(), c("obj", "root"), comm)
+  .Call(wrap__rs_before_objects, environment(), quote(c(obj, root)), comm)
   objects <- .Call(wrap__rs_gather_objects, obj, root, comm)
   if (is.null(objects)) as.raw(0L) else simplify_answers(objects, ...)
 }
@@ -92,14 +92,14 @@ mpi.gather.Robj <- function(obj = NULL, root = 0, comm = 1, ...) {
 #' @rdname mpi.bcast.Robj
 #' @export
 mpi.allgather.Robj <- function(obj = NULL, comm = 1) {
-  .Call(wrap__rs_before_objects, environment(), "obj", comm)
+  .Call(wrap__rs_before_objects, environment(), quote(c(obj)), comm)
   simplify_answers(.Call(wrap__rs_allgather_objects, obj, comm))
 }
 
 #' @rdname mpi.alltoall
 #' @export
 mpi.alltoall.Robj <- function(obj, comm = 1) {
-  .Call(wrap__rs_before_objects, environment(), "obj", comm)
+  .Call(wrap__rs_before_objects, environment(), quote(c(obj)), comm)
   .Call(wrap__rs_alltoall_objects, obj, comm)
 }
 

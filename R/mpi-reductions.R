@@ -1,8 +1,5 @@
 # Reductions on typed buffers. As in mpi-collectives.R, .Call is used directly.
 
-allreduce_arguments <- c("x", "type", "op")
-reduce_arguments <- c(allreduce_arguments, "dest")
-
 #' Combine Vectors Across Ranks
 #'
 #' Combine the ranks' vectors element by element. Every rank of `comm` must make the call, with
@@ -39,7 +36,7 @@ mpi.reduce <- function(x, type = 2, op = c("sum", "prod", "max", "min", "maxloc"
                        dest = 0, comm = 1) {
   # NULL means the same, and the default is slow to evaluate.
   if (missing(op)) op <- NULL
-  .Call(wrap__rs_reduce, environment(), reduce_arguments, comm)
+  .Call(wrap__rs_reduce, environment(), quote(c(x, type, op, dest)), comm)
 }
 
 #' @rdname mpi.reduce
@@ -47,7 +44,7 @@ mpi.reduce <- function(x, type = 2, op = c("sum", "prod", "max", "min", "maxloc"
 mpi.allreduce <- function(x, type = 2, op = c("sum", "prod", "max", "min", "maxloc", "minloc"),
                           comm = 1) {
   if (missing(op)) op <- NULL
-  .Call(wrap__rs_reduce, environment(), allreduce_arguments, comm)
+  .Call(wrap__rs_reduce, environment(), quote(c(x, type, op)), comm)
 }
 
 #' Running and Scattered Reductions
@@ -71,21 +68,21 @@ mpi.allreduce <- function(x, type = 2, op = c("sum", "prod", "max", "min", "maxl
 #' }
 #' @export
 mpi.scan <- function(x, type = 2, op = "sum", comm = 1) {
-  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "op"), comm)
+  .Call(wrap__rs_before_vectors, environment(), quote(c(x, type, op)), comm)
   .Call(wrap__rs_scan, x, type, op, FALSE, comm)
 }
 
 #' @rdname mpi.scan
 #' @export
 mpi.exscan <- function(x, type = 2, op = "sum", comm = 1) {
-  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "op"), comm)
+  .Call(wrap__rs_before_vectors, environment(), quote(c(x, type, op)), comm)
   .Call(wrap__rs_scan, x, type, op, TRUE, comm)
 }
 
 #' @rdname mpi.scan
 #' @export
 mpi.reduce.scatter <- function(x, type = 2, op = "sum", rcounts = NULL, comm = 1) {
-  .Call(wrap__rs_before_vectors, environment(), c("x", "type", "op", "rcounts"), comm)
+  .Call(wrap__rs_before_vectors, environment(), quote(c(x, type, op, rcounts)), comm)
   if (is.null(rcounts)) {
     size <- mpi.comm.size(comm)
     rcounts <- length(x) %/% size + (seq_len(size) <= length(x) %% size)

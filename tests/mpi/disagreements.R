@@ -17,6 +17,7 @@ test("grids of different shapes", {
 test("ranks that all only send are told later, since none had to wait", {
   told <- capture.output(type = "message", {
     expect_identical(mpi.bcast(me, 1, rank = me), me)
+    Sys.sleep(0.01)
     for (round in 1:2) mpi.allgather.Robj(mpi.allreduce(1))
   })
   expect_match(told[1], "earlier call of mpi.bcast..: the root differs")

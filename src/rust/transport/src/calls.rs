@@ -1,6 +1,7 @@
 //! The state of one rank's collective calls on one communicator.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::time::Instant;
 
 use rmpi_mpi::{Bytes, Request};
 
@@ -31,6 +32,8 @@ pub struct Calls {
     pub restarted_after: u64,
     /// Whether it is a failure here for which the epoch is torn.
     pub has_torn: bool,
+    /// When a call of all ranks last ended with a look for notices.
+    pub last_look: Option<Instant>,
     pub is_attended: bool,
     pub has_told_of_failure: bool,
     /// Whether nonblocking collectives have been seen to pair with the wrong calls.

@@ -218,7 +218,7 @@ entry_points!(
         let comm = slots::comm(comm)?;
         let (result, data, operation, root) = Vectors.prepare(&comm, || {
             let (data, operation) = operands(x, data_type, op)?;
-            let root = (names.len() > 3)
+            let root = (names.len() > 4)
                 .then(|| slots::rank(&comm, dest, "dest"))
                 .transpose()?;
             Ok((

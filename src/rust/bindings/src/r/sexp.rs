@@ -12,6 +12,7 @@ use crate::error::Result;
 pub struct Kind(pub c_uint);
 
 impl Kind {
+    pub const CALL: Self = Self(6);
     pub const LOGICAL: Self = Self(10);
     pub const INTEGER: Self = Self(13);
     pub const DOUBLE: Self = Self(14);

@@ -42,7 +42,6 @@ extern "C" {
     pub fn Rf_mkCharLenCE(text: *const c_char, length: c_int, encoding: c_int) -> Sexp;
     pub fn Rf_mkString(text: *const c_char) -> Sexp;
     pub fn Rf_install(name: *const c_char) -> Sexp;
-    pub fn Rf_installTrChar(name: Sexp) -> Sexp;
     pub fn Rf_cons(car: Sexp, cdr: Sexp) -> Sexp;
     pub fn Rf_lcons(car: Sexp, cdr: Sexp) -> Sexp;
     pub fn Rf_lang2(function: Sexp, argument: Sexp) -> Sexp;

@@ -20,6 +20,8 @@ use crate::{opening, Channel, Comm, Epoch, Error, ErrorKind, Result, Tag};
 
 /// A rank that only sends looks at its inbox once in so many calls.
 const CALLS_PER_LOOK: u64 = 64;
+/// A wait looks for an interrupt or its limit only after several times this long.
+const TOO_SOON_TO_GIVE_UP: Duration = Duration::from_millis(2);
 /// How long a rank that cannot make its first call on a communicator stays to say so.
 const OPENING: Duration = Duration::from_secs(1);
 
@@ -163,7 +165,11 @@ impl<'a> Part<'a> {
             .is_some_and(Agreement::is_confirming);
         if self.needs_all() && !is_confirmed && !comm.serves_master.get() {
             // A rank may have sent its share and then given up, before this one came.
-            self.inbox().collect(&[Tag::COLLECTIVE])?;
+            let (now, last) = (Instant::now(), comm.calls.borrow().last_look);
+            if last.is_none_or(|last| now - last > TOO_SOON_TO_GIVE_UP) {
+                comm.calls.borrow_mut().last_look = Some(now);
+                self.inbox().collect(&[Tag::COLLECTIVE])?;
+            }
             self.require_in_step(&comm.calls.borrow())?;
         }
         let mut calls = comm.calls.borrow_mut();
