@@ -58,8 +58,9 @@ test("a master that lags, after an unrelated failure, still pairs each call with
 
 test("a slip of the master's, in a call that the workers never make, costs nothing", {
   expect_error(mpi.bcast.Robj(no_such_thing), "not found", "error")
+  mpi.bcast.cmd(got <- mpi.bcast.Robj())
   mpi.bcast.Robj(7)
-  expect_identical(unname(unlist(mpi.remote.exec(mpi.bcast.Robj()))), rep(7, size - 1))
+  expect_identical(unname(unlist(mpi.remote.exec(got))), rep(7, size - 1))
   terms <- terms_of("iallreduce", 3)
   expect_true(inherits(outcome_of(terms, no_such_thing), "error"))
   mpi.bcast.cmd(outcome_of, terms)
@@ -93,3 +94,11 @@ if (size > 2) {
     })
   }
 }
+
+test("after a slip, a broadcast that goes before its command ends in an error, not a wait", {
+  expect_error(mpi.bcast.Robj(no_such_thing), "not found", "error")
+  mpi.bcast.Robj(7)
+  for (answer in mpi.remote.exec(mpi.bcast.Robj())) expect_match(answer, "no_such_thing")
+  mpi.bcast.cmd(mpi.allreduce(1))
+  expect_identical(mpi.allreduce(1), size + 0)
+})

@@ -80,10 +80,6 @@ pub fn withdraw(comm: &Comm, reason: &str) {
         std::thread::sleep(Duration::from_micros(100));
     }
     part.fail(reason);
-    // A master's second try may go before its command, and must outlive this one.
-    if part.epoch.command.get() > 0 && !part.epoch.is_running.get() {
-        part.epoch.move_on();
-    }
 }
 
 /// Runs what goes before a typed call, and withdraws from the call if that fails.
@@ -174,6 +170,11 @@ impl<'a> Part<'a> {
         }
         let mut calls = comm.calls.borrow_mut();
         calls.latest.state = State::Over;
+        if calls.has_torn && self.follows_a_withdrawal(&mut calls) {
+            // This call's data may go before its command, and must not be void by then.
+            calls.has_torn = false;
+            self.epoch.torn.set(None);
+        }
         if let Some(command) = self.their_command.get() {
             if command != self.epoch.first_command.get() {
                 calls.numbering.move_latest_to(command);
@@ -186,6 +187,11 @@ impl<'a> Part<'a> {
             background::attend(comm)?;
         }
         Ok(())
+    }
+
+    fn follows_a_withdrawal(&self, calls: &mut Calls) -> bool {
+        let before = calls.numbering.record(self.stamp.number - 1);
+        before.is_some_and(|before| before.call.collective == Collective::Unknown)
     }
 
     #[inline]
