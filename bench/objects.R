@@ -1,6 +1,6 @@
 # Round trips of each kind of object through mpi.send.Robj and mpi.recv.Robj, beside
-# serialize(xdr = FALSE) with a typed send. The target: twice as fast on average, and functions about as
-# fast, since R's serializer writes those.
+# serialize(xdr = FALSE) with a typed send. The target: twice as fast on average, and functions
+# about as fast, since R's serializer writes those.
 # Usage, from the repository root: mpiexec -n 2 Rscript bench/objects.R [kind ...]
 library(Rmpi.rs)
 source(file.path("bench", "objects-kinds.R"))

@@ -1,6 +1,9 @@
 # The same as failures.R, between a master and its workers, and the job goes on.
+# Workers that MPICH spawns do not hear SIGINT, so MPICH runs this only on adopted ones.
 #| launch: workers 1 3 6
-#| quick: mpich5=1 openmpi5=3
+#| mpi: openmpi4 openmpi5 mpich4
+#| quick: mpich4=1 openmpi5=3
+#| timeout: 300
 for (file in c("each-collective.R", "failure.R")) {
   mpi.bcast.cmd(source, fixture(file))
   source(fixture(file))
