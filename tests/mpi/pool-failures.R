@@ -22,7 +22,9 @@ for (kind in names(injections)) {
 test("a worker without the memory for a variable says so, and carries on", {
   large <- double(2e7)
   mpi.remote.exec(if (me == 1) mem.maxVSize(120))
-  expect_warning(class = "mpi_worker_warning", pattern = "rank 1.*memory", {
+  # Among many workers, those below rank 1 in the tree may report first.
+  pattern <- "rank 1.*memory|broadcast failed on rank 1"
+  expect_warning(class = "mpi_worker_warning", pattern = pattern, {
     mpi.bcast.Robj2slave(large)
     for (round in 1:2) mpi.remote.exec(1)
   })
