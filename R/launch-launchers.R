@@ -12,6 +12,9 @@ launcher_command <- function(choice, extra) {
   if (is.null(srun)) mpiexec_command(library, extra) else srun
 }
 
+# The command by which `launcher`, with its options, starts `count` ranks of `program`.
+launch_words <- function(launcher, count, program) c(launcher, "-n", count, program)
+
 # Without a plugin that fits, every rank would be alone. Then it is NULL, unless it `must` be srun.
 srun_command <- function(library, extra, must) {
   srun <- Sys.which("srun")[[1L]]

@@ -130,7 +130,6 @@ job_command <- function(options, alias_library = NULL) {
     options[["args"]]
   )
   rank <- escape_words(rank, "=:")
-  c(
-    recovery$before, launcher, recovery$after, "-n", count, "/bin/sh", rank_starter(recovery), rank
-  )
+  program <- c("/bin/sh", rank_starter(recovery), rank)
+  c(recovery$before, launch_words(c(launcher, recovery$after), count, program))
 }
