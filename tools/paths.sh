@@ -38,5 +38,6 @@ keep_mpi_on_loopback() {
   local lo=lo
   if [[ $(uname) == Darwin ]]; then lo=lo0; fi
   export OMPI_MCA_btl_tcp_if_include=$lo OMPI_MCA_oob_tcp_if_include=$lo
-  export HYDRA_IFACE=$lo UCX_NET_DEVICES=$lo FI_TCP_IFACE=$lo FI_SOCKETS_IFACE=$lo
+  export HYDRA_IFACE=$lo I_MPI_HYDRA_IFACE=$lo
+  export UCX_NET_DEVICES=$lo FI_TCP_IFACE=$lo FI_SOCKETS_IFACE=$lo
 }

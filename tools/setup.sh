@@ -170,6 +170,8 @@ need_test_tools() {
   need_r_packages testthat processx ps
   conda_install openmpi5 'openmpi=5' || say "No Open MPI 5: it comes from conda-forge, by micromamba"
   conda_install mpich5 'mpich=5' || say "No MPICH 5: it comes from conda-forge, by micromamba"
+  conda_install intel 'impi_rt=2021' || say "No Intel MPI: it comes from conda-forge, by micromamba"
+  conda_install mvapich 'mvapich=4' || say "No MVAPICH: it comes from conda-forge, by micromamba"
 }
 
 need_lint_tools() {

@@ -12,7 +12,7 @@
 #   mpi              every file in tests/mpi
 #   NAME             tests/mpi/NAME.R, with wildcards as in 'pool-*', or the path of such a file
 #
-#   -m, --mpi A,B    only these of openmpi4, mpich4, openmpi5, mpich5, abi
+#   -m, --mpi A,B    only these of openmpi4, mpich4, openmpi5, mpich5, abi, intel, mvapich
 #   -n, --no-build   test the package as it was last installed, and skip the set-up
 #   -j, --jobs N     launches to run at once (default 1)
 #   -v, --verbose    show the output of tests that pass, too

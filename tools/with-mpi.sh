@@ -9,7 +9,7 @@ set -euo pipefail
 # shellcheck source=tools/paths.sh
 source "$(dirname "${BASH_SOURCE[0]}")/paths.sh"
 
-names=(openmpi4 mpich4 openmpi5 mpich5 abi)
+names=(openmpi4 mpich4 openmpi5 mpich5 abi intel mvapich)
 
 system_library() {
   local libraries=(/usr/lib/*/"$1")
@@ -41,6 +41,16 @@ describe() {
       prefix=$RMPI_CONDA_ROOT/mpich5
       mpiexec=$prefix/bin/mpiexec mpicc=$prefix/bin/mpicc_abi
       library=$prefix/lib/libmpi_abi.so.1 abi=standard features=spawn
+      ;;
+    intel)
+      prefix=$RMPI_CONDA_ROOT/intel
+      mpiexec=$prefix/bin/mpiexec mpicc=$RMPI_ROOT/tools/intel-mpicc.sh
+      library=$prefix/lib/libmpi.so.12 abi=mpich features=spawn
+      ;;
+    mvapich)
+      prefix=$RMPI_CONDA_ROOT/mvapich
+      mpiexec=$prefix/bin/mpiexec mpicc=$prefix/bin/mpicc
+      library=$prefix/lib/libmpi.so.0 abi=mpich features=spawn
       ;;
     *)
       echo "Unknown MPI '$1'. Choose one of: ${names[*]}" >&2
@@ -74,6 +84,15 @@ if [[ -n $prefix ]]; then
   PATH=$prefix/bin:$PATH
   # conda-forge's wrappers name a compiler that is a separate package, and set no run path.
   export OMPI_CC=cc MPICH_CC=cc LD_RUN_PATH=$prefix/lib
+fi
+if [[ $1 == intel ]]; then
+  # What `conda activate` does. Intel's script reads variables that may be unset.
+  set +eu
+  # shellcheck source=/dev/null
+  CONDA_PREFIX=$prefix source "$prefix/etc/conda/activate.d/mpivars.activate.sh"
+  set -eu
+  # Its other providers choose a network interface for themselves.
+  export FI_PROVIDER=tcp
 fi
 permit_test_launches
 keep_mpi_on_loopback

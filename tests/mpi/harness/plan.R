@@ -1,5 +1,12 @@
 # Turns the headers of test files into a list of launches. tests/README.md describes the header.
 
+# To save time, a run on all MPIs gives these only the files named here.
+# Asked for with --mpi, they run every file.
+sampled_mpis <- list(
+  intel = "point-to-point",
+  mvapich = "point-to-point"
+)
+
 read_header <- function(file) {
   lines <- sub("^#[|] *", "", grep("^#[|]", readLines(file), value = TRUE))
   header <- strsplit(sub("^[a-z]+: *", "", lines), "[, ]+")
@@ -51,14 +58,15 @@ new_launch <- function(file, header, mpi, count) {
 }
 
 # Returns the `launches` of one file on the `wanted` MPIs, and why it is `skipped` if it is.
-plan_file <- function(file, mpis, wanted) {
+plan_file <- function(file, mpis, wanted, by_name) {
   header <- read_header(file)
   skip <- function(...) list(skipped = paste0(basename(file), ": ", ...))
   absent <- Filter(function(package) !nzchar(system.file(package = package)), header$packages)
   if (length(absent)) return(skip("needs the R package ", toString(absent)))
 
   suitable <- suitable_mpis(header, mpis)
-  chosen <- intersect(suitable, wanted)
+  left_out <- names(Filter(function(files) !basename(file) %in% paste0(files, ".R"), sampled_mpis))
+  chosen <- setdiff(intersect(suitable, wanted), if (!by_name) left_out)
   if (!length(chosen)) return(skip("needs one of ", toString(suitable)))
   if ("any" %in% header$mpi) chosen <- chosen[1]
 

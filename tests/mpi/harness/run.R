@@ -88,6 +88,6 @@ wanted <- wanted[mpis[wanted, "found"]]
 if (!length(wanted)) stop("none of these MPIs is installed", call. = FALSE)
 
 files <- unique(unlist(lapply(arguments[-(1:2)], find_files)))
-plans <- lapply(files, plan_file, mpis, wanted)
+plans <- lapply(files, plan_file, mpis, wanted, by_name = arguments[1] != "all")
 for (reason in unlist(lapply(plans, `[[`, "skipped"))) record("skip", reason)
 run_launches(do.call(c, lapply(plans, `[[`, "launches")), as.integer(arguments[2]))
