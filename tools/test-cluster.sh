@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Runs tests/cluster: jobs across two hosts, and under a one-node Slurm. Needs root on Debian.
+# Runs tests/cluster: jobs across two hosts, and under a three-node Slurm. Needs root on Debian.
 #
-# usage: tools/test-cluster.sh [OPTION...] [two-hosts] [slurm]
+# usage: tools/test-cluster.sh [OPTION...] [two-hosts] [slurm] [FILE...]
+#
+# A cluster's name runs all its files. A file, such as slurm.R or slurm-doctor, runs alone.
 #
 #   -m, --mpi NAME   only openmpi4 or mpich4
 #   -n, --no-build   test the package as it was last installed, and skip the set-up
@@ -14,34 +16,39 @@ source "$tools/setup.sh"
 source "$tools/tally.sh"
 cd "$RMPI_ROOT"
 
-mpis=openmpi4,mpich4 build=yes clusters=()
+mpis=openmpi4,mpich4 build=yes files=()
 while (($#)); do
   case $1 in
     -m | --mpi) mpis=${2:?--mpi needs a value} && shift ;;
     -n | --no-build) build="" ;;
     -v | --verbose) export RMPI_TEST_VERBOSE=1 ;;
     -h | --help) show_help && exit ;;
-    two-hosts | slurm) clusters+=("$1") ;;
-    *) give_up "Unknown argument '$1'. See tools/test-cluster.sh --help." ;;
+    two-hosts | slurm) files+=(tests/cluster/"$1"*.R) ;;
+    *)
+      files+=("tests/cluster/$(basename -- "$1" .R).R")
+      [[ -f ${files[-1]} ]] || give_up "Unknown argument '$1'. See tools/test-cluster.sh --help."
+      ;;
   esac
   shift
 done
-((${#clusters[@]})) || clusters=(two-hosts slurm)
+((${#files[@]})) || files=(tests/cluster/*.R)
 ((EUID == 0)) || give_up "Run this as root: it makes network namespaces and starts slurmd."
 
 if [[ -n $build ]]; then
   need_r
   need_rust
   packages=(openmpi-bin mpich r-cran-processx r-cran-ps iproute2)
-  if [[ ${clusters[*]} == *slurm* ]]; then
+  if [[ ${files[*]} == */slurm* ]]; then
     packages+=(munge slurmctld slurmd slurm-client libpmix-dev)
   fi
   need_debian "${packages[@]}"
   install_package
 fi
 
-for cluster in "${clusters[@]}"; do
+for cluster in two-hosts slurm; do
+  mapfile -t chosen < <(printf '%s\n' "${files[@]}" | grep "/$cluster")
+  ((${#chosen[@]})) || continue
   delegate "$cluster" "$tools/cluster/with-$cluster.sh" \
-    Rscript tests/mpi/harness/run.R "$mpis" 1 tests/cluster/"$cluster"*.R
+    Rscript tests/mpi/harness/run.R "$mpis" 1 "${chosen[@]}"
 done
 report

@@ -1,23 +1,9 @@
-# Jobs under sbatch and srun. tools/test-cluster.sh provides a Slurm with one node of four CPUs.
+# Jobs under sbatch and srun. tools/test-cluster.sh provides a Slurm with three nodes of four CPUs.
 #| launch: driver
 #| timeout: 600
 
-Sys.unsetenv("OMPI_MCA_rmaps_base_oversubscribe")
-plugin <- if (this_mpi()$abi == "openmpi") "--mpi=pmix" else "--mpi=pmi2"
+source(project_file("tests", "cluster", "fixtures", "slurm.R"))
 pool <- project_file("tests", "cluster", "fixtures", "pool.R")
-
-# Submits a batch script of three tasks with a line for each command, and waits for its end.
-run_batch <- function(...) {
-  path <- tempfile("batch")
-  lines <- vapply(list(...), function(words) paste(shQuote(words), collapse = " "), "")
-  writeLines(c("#!/bin/sh -e", "#SBATCH --ntasks=3", "#SBATCH --time=1", lines), path)
-  log <- paste0(path, ".out")
-  result <- run_command("sbatch", c("--wait", paste0("--output=", log), path), timeout = 90)
-  result$output <- c(result$output, readLines(log))
-  result
-}
-
-run_srun <- function(...) run_command("srun", c("--ntasks=3", "--time=1", ...), timeout = 40)
 
 test("rmpirun takes its size and its launcher from the allocation", {
   result <- run_batch(c(rmpirun(), "--dry-run", pool), c(rmpirun(), pool))
