@@ -37,6 +37,10 @@ stuck_seconds <- 2
 #' worker gets tasks again when it returns; [`mpi.close.Rslaves`] waits for that, and [`mpi.abort`]
 #' does not.
 #'
+#' With `resume`, the signals by which a batch system ends a job (SIGTERM, SIGUSR1 and SIGUSR2) make
+#' the map store what it has, say so, and end the job with exit status 75. The tasks under way are
+#' computed again in the next run.
+#'
 #' @param X a vector or list.
 #' @param FUN a function, or its name.
 #' @param ... further arguments for `FUN`.
@@ -110,11 +114,18 @@ mpi.map <- function(X, FUN, ..., seed = NULL, timeout = Inf, retries = 0, progre
   )
   bar <- progress_bar(length(elements), length(elements) - length(todo), progress)
   on.exit(bar$close(), add = TRUE)
-  run_tasks(
-    tasks, FUN, args, comm,
-    observer = map_observer(todo, timeout, retries, errors == "stop", ledger, bar),
-    open = "open_map", terms = terms, retries = retries, patience = timeout + stuck_seconds
-  )
+  run <- function(open) {
+    run_tasks(
+      tasks, FUN, args, comm,
+      observer = map_observer(todo, timeout, retries, errors == "stop", ledger, bar),
+      open = open, terms = terms, retries = retries, patience = timeout + stuck_seconds
+    )
+  }
+  if (is.null(store)) {
+    run("open_map")
+  } else {
+    stop_at_signal(run("open_stored_map"), ledger, store, bar)
+  }
   ledger$results()
 }
 
@@ -142,8 +153,8 @@ map_ledger <- function(elements, store) {
   if (!is.null(store)) store$replay(length(elements), enter)
   list(
     succeed = function(indices, values) {
-      enter(indices, values)
       if (!is.null(store) && length(indices)) store$append(indices, values)
+      enter(indices, values)
     },
     fail = function(indices, failure) results[indices] <<- list(failure),
     finished = function() finished,
@@ -154,14 +165,17 @@ map_ledger <- function(elements, store) {
 # The observer for run_tasks(), whose task i is element `todo[i]`.
 map_observer <- function(todo, timeout, retries, stops, ledger, bar) {
   fail <- function(tasks, failure, tries = 1L, is_fatal = stops) {
+    if (rs_is_signalled()) return(failure)
     if (is_fatal) raise_map_failure(todo[tasks[1L]], failure, tries, ledger)
     ledger$fail(todo[tasks], failure)
     bar$advance(length(tasks))
     failure
   }
   finish <- function(tasks, reply, rank, retried) {
-    failed <- reply$failed
-    good <- if (length(failed)) -failed else seq_along(tasks)
+    if (!is.null(reply$is_warned)) heed_warning()
+    # After a signal, the reply may have one value more than counts.
+    failed <- reply$failed[reply$failed <= length(tasks)]
+    good <- if (length(failed)) seq_along(tasks)[-failed] else seq_along(tasks)
     ledger$succeed(todo[tasks[good]], reply$values[good])
     if (length(reply$events)) {
       bar$clear()

@@ -13,6 +13,7 @@ open_store <- function(folder, sums, old_sums) {
   path <- NULL
   written <- 0
   list(
+    folder = folder,
     replay = function(count, enter) {
       files <- list.files(folder, "^results-.*[.](log|bin)$", full.names = TRUE)
       for (file in files) read_log(file, count, enter)
@@ -30,8 +31,20 @@ open_store <- function(folder, sums, old_sums) {
       # flush() does not report a full disk.
       if (!identical(file.size(path), written)) in_folder(folder, stop("a write was cut short"))
     },
-    close = function() if (!is.null(log)) close(log)
+    close = function() {
+      if (is.null(log)) return()
+      close(log)
+      log <<- NULL
+      sync_store(folder, path)
+    }
   )
+}
+
+# The script may have deleted the folder meanwhile.
+sync_store <- function(folder, log) {
+  for (path in Filter(file.exists, c(log, file.path(folder, "manifest"), folder))) {
+    if (!is.null(problem <- rs_sync(enc2native(path)))) in_folder(folder, stop(problem))
+  }
 }
 
 in_folder <- function(folder, expr) {

@@ -56,13 +56,26 @@ run_each <- function(run_task, tasks, next_index, on_failure = NULL) {
   values <- vector("list", length(tasks))
   done <- 0L
   repeat {
-    failure <- attempt(while ((index <- next_index()) > 0L) {
+    failure <- until_signal(next_index, attempt(while ((index <- next_index()) > 0L) {
       done <- index
       values[index] <- list(forceAndCall(1L, run_task, tasks[[index]]))
-    })
+    }))
     if (is.null(failure)) break
     rs_note_failed_task()
     values[[done]] <- if (is.null(on_failure)) failure else on_failure(failure, done)
   }
   if (done < length(values)) values[seq_len(done)] else values
 }
+
+# While signals are held, one ends the task under way, and the batch keeps its earlier results.
+until_signal <- function(next_index, tasks) {
+  if (!state$holds_signals) return(tasks)
+  withRestarts(tasks, mpi_signalled = function() {
+    # This disowns the task.
+    next_index()
+    NULL
+  })
+}
+
+# For polled_events.rs.
+leave_batch <- function() tryInvokeRestart("mpi_signalled")

@@ -1,5 +1,5 @@
 # What the package remembers between calls.
 
 state <- new.env(parent = emptyenv())
-state$workers_may_die <- FALSE
+state$workers_may_die <- state$holds_signals <- FALSE
 state$infos <- state$pools <- list()

@@ -84,6 +84,10 @@ A late task is stopped when \R next looks for an interrupt. If its worker is sti
 seconds after the limit, the element fails without a retry, and the other workers carry on. The
 worker gets tasks again when it returns; \code{\link{mpi.close.Rslaves}} waits for that, and \code{\link{mpi.abort}}
 does not.
+
+With \code{resume}, the signals by which a batch system ends a job (SIGTERM, SIGUSR1 and SIGUSR2) make
+the map store what it has, say so, and end the job with exit status 75. The tasks under way are
+computed again in the next run.
 }
 \examples{
 \dontrun{

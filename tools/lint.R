@@ -11,8 +11,9 @@ sources <- c(
   "bench/yardstick/common.R"
 )
 for (file in sources) sys.source(file, helpers)
-# Other fixtures build on this one, which runs only on ranks, so only its names are taken.
-for (line in parse("tests/mpi/fixtures/each-collective.R")) {
+# Tests build on these, which run only in a test, so only their names are taken.
+shared <- c("mpi/fixtures/each-collective.R", "mpi/harness/signals.R", "cluster/fixtures/slurm.R")
+for (line in unlist(lapply(file.path("tests", shared), function(file) as.list(parse(file))))) {
   if (identical(line[[1]], quote(`<-`))) assign(format(line[[2]]), function(...) NULL, helpers)
 }
 

@@ -10,6 +10,7 @@ mkdir -m 700 "$reports" || exit
 trap 'rm -rf "$reports"' EXIT
 job='' signalled=''
 trap 'signalled=1; echo 143 >"$reports/verdict"; kill -TERM "$job" 2>/dev/null' INT TERM HUP
+trap 'signalled=1; kill -USR1 "$job" 2>/dev/null' USR1 USR2
 exec 3<&0
 
 is_running() { kill -0 "$job" 2>/dev/null; }
@@ -37,9 +38,19 @@ is_false_start() {
   [ "$verdict" = lost ] && [ ! -e "$reports/begun" ] && [ "$(cat "$reports/first-died" 2>/dev/null)" = 137 ]
 }
 
+# Whether a signal has ended the ranks without reaching this script, as Slurm's --signal does.
+was_stopped() {
+  case $status:$(cat "${RMPI_MAP_STATE-}" 2>/dev/null) in
+    75:stopped | 138:* | 140:*) return 0 ;;
+  esac
+  set -- "$reports"/signalled-*
+  [ "$(cat "$1" 2>/dev/null)" = $# ]
+}
+
 start=0 false_starts=0
 while :; do
-  rm -f "$reports/verdict" "$reports/first-died" "$reports/begun"
+  rm -f "$reports/verdict" "$reports/first-died" "$reports/begun" "$reports"/signalled-*
+  [ -z "${RMPI_MAP_STATE-}" ] || : >"$RMPI_MAP_STATE"
   echo "$start" >"$reports/restarts"
   "$@" <&3 3<&- &
   job=$!
@@ -60,7 +71,7 @@ while :; do
     esac
   fi
   [ -z "$signalled" ] || exit $((status > 0 ? status : 143))
-  [ "$status" -ne 0 ] || exit 0
+  if [ "$status" -eq 0 ] || was_stopped; then exit "$status"; fi
   if [ "$false_starts" -lt 3 ] && is_false_start; then
     false_starts=$((false_starts + 1))
   elif [ "$restarts" -gt 0 ]; then

@@ -28,38 +28,45 @@ child=$!
 # A launcher that has seen the child die may end us before we have said so.
 is_ending=no
 trap 'is_ending=yes; kill "$child" 2>/dev/null' TERM HUP
-wait "$child" 2>/dev/null
-status=$?
-if [ $is_ending = yes ] && [ $status -eq 143 ]; then
+# A batch system's warning is for the child, which may take some seconds over it.
+is_warned=no
+trap 'is_warned=yes; kill -USR1 "$child" 2>/dev/null' USR1 USR2
+while :; do
   wait "$child" 2>/dev/null
   status=$?
-  [ $status -ne 143 ] && [ $status -ne 127 ] || exit 143
+  kill -0 "$child" 2>/dev/null || break
+done
+[ $is_warned = no ] || [ "$status" -le 128 ] || exit 138
+if [ $is_ending = yes ] && [ "$status" -eq 143 ]; then
+  wait "$child" 2>/dev/null
+  status=$?
+  [ "$status" -ne 143 ] && [ "$status" -ne 127 ] || exit 143
 fi
 
 # After the merge, the master is rank 0 and its children follow.
 rank=$((${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-${PMIX_RANK:-0}}} + 1))
 how="exited with status $status"
-[ $status -le 128 ] || how="was killed by signal $((status - 128))"
+[ "$status" -le 128 ] || how="was killed by signal $((status - 128))"
 summary="rank $rank (process $child on $host) $how"
 # At once, and past the launcher where possible: it may be tearing the job down already.
-if [ $status -ne 0 ]; then
+if [ "$status" -ne 0 ]; then
   { [ -n "${RMPI_MASTER_IS_LOCAL-}" ] && printf 'Rmpi.rs: %s\n' "$summary" >>"/proc/$master/fd/2"; } 2>/dev/null ||
     printf 'Rmpi.rs: %s\n' "$summary" >&2
 fi
 outcome=ended
-[ $status -eq 0 ] || outcome=died
+[ "$status" -eq 0 ] || outcome=died
 {
   {
     printf '%s\n' "$summary"
     [ ! -s "$log.$child.log" ] || { echo "Its log ends:" && tail -n 12 "$log.$child.log"; }
   } >"$reports/$rank.part" && mv "$reports/$rank.part" "$reports/$rank.$outcome"
 } 2>/dev/null
-[ $status -ne 0 ] || exit 0
+[ "$status" -ne 0 ] || exit 0
 
 # Once we exit, the launcher may kill the master. So a master on this host is left to raise an R
 # error. While it spawns, or with children that are not R, it may be in a call that cannot notice,
 # and is then ended.
-[ -n "${RMPI_MASTER_IS_LOCAL-}" ] && [ $is_ending = no ] || exit $status
+[ -n "${RMPI_MASTER_IS_LOCAL-}" ] && [ $is_ending = no ] || exit "$status"
 waited=0
 while [ $is_ending = no ] && [ -d "$reports" ] && kill -0 "$master" 2>/dev/null; do
   sleep 1
@@ -70,4 +77,4 @@ while [ $is_ending = no ] && [ -d "$reports" ] && kill -0 "$master" 2>/dev/null;
     break
   fi
 done
-exit $status
+exit "$status"

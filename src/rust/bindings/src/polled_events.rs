@@ -49,6 +49,9 @@ extern "C" fn hook() {
     let last_poll = kept.last_poll.get();
     if last_poll.is_some_and(|last| now - last >= POLL_INTERVAL) && runtime.mpi().is_running() {
         kept.last_poll.set(Some(now));
+        if rmpi_mpi::termination::has_come() {
+            enter(|| r::call(c"leave_batch", &[]));
+        }
         hear_master(runtime, now);
     }
     if let Some(cause) = kept.recall.take_turn(now) {

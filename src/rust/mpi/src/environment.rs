@@ -10,7 +10,7 @@ use crate::hydra::Hydra;
 use crate::last_word::LastWord;
 use crate::library::{int_from, read_text};
 use crate::transfer::Transfers;
-use crate::{launcher, pairing, process, signals, Error, Launcher, Library, Result};
+use crate::{launcher, pairing, process, signals, termination, Error, Launcher, Library, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -126,8 +126,13 @@ impl Mpi {
             if !self.is_initialized()? {
                 may_start()?;
             }
+            return Ok(self.start(library)?);
         }
-        Ok(self.start(library)?)
+        termination::end_on_warnings();
+        let outcome = self.start(library);
+        // MPICH sets a handler for SIGUSR1 that only counts.
+        termination::end_on_warnings();
+        Ok(outcome?)
     }
 
     fn is_initialized(&self) -> Result<bool> {
@@ -271,7 +276,10 @@ impl Mpi {
     /// Ends every process of the job, with a status that is not 0.
     pub fn abort(&self, status: i32) -> ! {
         // Under srun, MPI_Abort may kill this rank too, and its status would be lost.
-        if self.is_running() && !self.launcher().is_some_and(Launcher::ends_job_on_failure) {
+        if self.launcher().is_some_and(Launcher::ends_job_on_failure) {
+            process::exit_now(termination::outranking_a_stop(status));
+        }
+        if self.is_running() {
             process::flush_output();
             // Launchers drop the output that they have not yet forwarded.
             std::thread::sleep(std::time::Duration::from_millis(100));

@@ -29,6 +29,7 @@ mod request;
 mod signals;
 pub mod spawn;
 mod status;
+pub mod termination;
 pub mod topology;
 mod transfer;
 pub mod ulfm;

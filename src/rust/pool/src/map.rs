@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
+use rmpi_mpi::termination;
 use rmpi_transport::{Error, Incoming, Message, Result};
 
 use crate::scheduler::{Action, Event, MapId, Outcome, Plan, Rank, Scheduler, Task};
@@ -11,6 +12,11 @@ use crate::{Command, Master, News, Reply};
 const MAP: MapId = 0;
 /// A reply that has come during a long pause of the master's must be seen before a deadline is.
 const SHORTEST_WAIT: Duration = Duration::from_millis(50);
+/// After a signal, the last replies are awaited until none has come for this long. Open MPI's
+/// mpiexec leaves a second between its SIGTERM and its SIGKILL.
+const LAST_SILENCE: Duration = Duration::from_millis(400);
+/// And for this long in all, which is less than the workers live.
+const LAST_REPLIES: Duration = Duration::from_secs(3);
 
 type Own<T, Host> = std::result::Result<T, <Host as Tasks>::Error>;
 
@@ -43,6 +49,7 @@ struct Run<'a, Host> {
 }
 
 /// One call of the master's. After an error or an interrupt, the workers drop what they were doing.
+/// If a signal is held, it keeps the results that come promptly, and returns with tasks undone.
 pub fn run_map<Host: Tasks>(master: &Master, plan: Plan, host: &mut Host) -> Own<(), Host> {
     master.begin_call()?;
     let (living, mut scheduler) = (master.workers.borrow().present(), Scheduler::default());
@@ -93,6 +100,8 @@ impl<Host: Tasks> Run<'_, Host> {
                 {
                     return Err(cancelled().into());
                 }
+                None if termination::has_come() => return self.keep_last_replies(scheduler),
+                Some(Action::Send { .. }) if termination::has_come() => {}
                 None => {
                     let event = self.next_event()?;
                     self.actions
@@ -138,18 +147,30 @@ impl<Host: Tasks> Run<'_, Host> {
             .map(|(worker, deadline)| (*deadline, *worker))
             .min();
         let deadline = first.map(|(deadline, _)| deadline.max(Instant::now() + SHORTEST_WAIT));
-        let (worker, event) = match self.master.next_news(deadline)?.ok_or_else(cancelled)? {
+        let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        let news = (self.master).next_news_until(|| termination::has_come() || is_late())?;
+        match (news.ok_or_else(cancelled)?, first) {
+            (News::Silence, Some((_, worker))) if is_late() => {
+                self.deadlines.remove(&worker);
+                Ok(Some(Event::Deadline(worker)))
+            }
+            (news, _) => self.event_of(news),
+        }
+    }
+
+    fn event_of(&mut self, news: News) -> Own<Option<Event>, Host> {
+        let (worker, event) = match news {
             News::Death(worker) => (worker, Some(Event::Death(worker))),
-            News::Silence => first
-                .map(|(_, worker)| (worker, Some(Event::Deadline(worker))))
-                .expect("a deadline"),
+            News::Silence => return Ok(None),
             News::Reply(Reply::HandBack(kept), from) => {
                 return Ok(Some(Event::HandBack(from.source(), kept)))
             }
             News::Reply(Reply::Batch(finished, time), results) => {
                 let (worker, failed) = (results.source(), self.host.decode(results)?);
                 let bytes = self.batch_bytes.get(&worker).copied().unwrap_or(0);
-                let outcome = |failed| {
+                let outcome = |mut failed: Vec<usize>| {
+                    // The worker may have disowned its last task.
+                    failed.retain(|&place| place < finished);
                     Event::Reply(
                         worker,
                         Outcome {
@@ -166,6 +187,25 @@ impl<Host: Tasks> Run<'_, Host> {
         };
         self.deadlines.remove(&worker);
         Ok(event)
+    }
+
+    #[cold]
+    fn keep_last_replies(&mut self, scheduler: &mut Scheduler) -> Own<(), Host> {
+        let (master, end) = (self.master, Instant::now() + LAST_REPLIES);
+        while Instant::now() < end {
+            let event = match master.next_news(Some(Instant::now() + LAST_SILENCE))? {
+                None | Some(News::Silence) => break,
+                Some(news) => self.event_of(news)?,
+            };
+            for action in event.into_iter().flat_map(|event| scheduler.handle(event)) {
+                match action {
+                    Action::Finish { .. } => self.host.note(action)?,
+                    Action::Close(..) => self.actions.push_back(action),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
     }
 }
 

@@ -22,7 +22,7 @@ pub enum News<'a> {
     Reply(Reply, Incoming<'a>),
     /// The worker with this rank has died. Only where the job survives that.
     Death(i32),
-    /// The time given has passed.
+    /// The time given has passed, or the caller has another reason to stop waiting.
     Silence,
 }
 
@@ -216,6 +216,10 @@ impl Master {
 
     /// Waits for a reply that is due, or a death. `None` if there is nothing to wait for.
     pub fn next_news(&self, deadline: Option<Instant>) -> Result<Option<News<'_>>> {
+        self.next_news_until(|| deadline.is_some_and(|deadline| Instant::now() >= deadline))
+    }
+
+    pub(crate) fn next_news_until(&self, is_late: impl Fn() -> bool) -> Result<Option<News<'_>>> {
         let death = || {
             self.workers
                 .borrow_mut()
@@ -232,7 +236,6 @@ impl Master {
                 return Ok(Some(reply));
             }
             self.count_losses(LOOK_INTERVAL)?;
-            let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
             Ok(death().or_else(|| is_late().then_some(News::Silence)))
         });
         news.map(Some)

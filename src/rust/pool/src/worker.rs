@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
+use rmpi_mpi::termination;
 use rmpi_transport::point_to_point::discard_unread;
 use rmpi_transport::{trace, Incoming, Message, Peer, Result, Sends, Wait, WaitKind};
 
@@ -138,6 +139,9 @@ impl Worker {
     /// The number, from 1, of the next task to run. `None` at the end, or once the batch is late.
     #[inline]
     pub fn next_task(&self) -> Option<usize> {
+        if termination::has_come() {
+            self.disown_last_task();
+        }
         let mut batch = self
             .batch
             .get()
@@ -148,6 +152,21 @@ impl Worker {
         batch.started += 1;
         self.batch.set(Some(batch));
         Some(batch.started)
+    }
+
+    /// Ends the batch before the task that a signal has met. The signal may have killed that task's
+    /// child processes, and so spoilt its result.
+    #[cold]
+    fn disown_last_task(&self) {
+        let cut = |batch: Batch| {
+            let started = batch.started.saturating_sub(1);
+            Batch {
+                size: started,
+                started,
+                ..batch
+            }
+        };
+        self.batch.set(self.batch.get().map(cut));
     }
 
     /// Says that the command under way can no longer be cut short.

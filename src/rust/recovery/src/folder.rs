@@ -57,8 +57,9 @@ impl Version {
     }
 }
 
-fn sync(folder: &Path) -> io::Result<()> {
-    match File::open(folder)?.sync_all() {
+/// Puts a file or a folder on disk.
+pub fn sync(path: &Path) -> io::Result<()> {
+    match File::open(path)?.sync_all() {
         // Some network file systems sync no folders.
         Err(error) if error.raw_os_error() == Some(libc::EINVAL) => Ok(()),
         outcome => outcome,

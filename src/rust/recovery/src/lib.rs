@@ -24,6 +24,7 @@ mod snapshot;
 mod verdict;
 
 pub use crc32fast::hash as checksum;
+pub use folder::sync;
 pub use numbers::{Combine, Number};
 pub use origin::Script;
 pub use packing::joined;

@@ -72,7 +72,7 @@ pub fn status_after(exit: Exit, last_step: impl FnOnce() -> Result<()>) -> i32 {
 }
 
 pub fn pronounce_status(status: i32, rank: Option<usize>) {
-    if pronounce(&status.to_string()) && status != 0 {
+    if pronounce(&status.to_string()) && status != 0 && !rmpi_mpi::termination::has_come() {
         let who = rank.map_or("a rank".into(), |rank| format!("rank {rank}"));
         say(&format!(
             "{who} failed with status {status}, so the job ends."

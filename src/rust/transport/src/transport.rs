@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use rmpi_mpi::process::{at_exit, exit_now};
 use rmpi_mpi::spawn::Spawn;
-use rmpi_mpi::{Communicator, Phase};
+use rmpi_mpi::{termination, Communicator, Phase};
 
 use crate::comm::Private;
 use crate::reports::{self, Reports};
@@ -270,7 +270,9 @@ impl Transport {
             exit_now(status);
         } else {
             let rank = self.started_world().map_or(0, |world| world.rank());
-            eprintln!("Rmpi.rs: rank {rank} failed with status {status}, so the job ends.");
+            if !termination::has_come() {
+                eprintln!("Rmpi.rs: rank {rank} failed with status {status}, so the job ends.");
+            }
             self.abort(status);
         }
     }

@@ -15,6 +15,7 @@ mod resilient;
 mod runtime;
 mod serialization;
 mod sharing;
+mod stopping;
 mod timeline;
 mod worker;
 
@@ -49,6 +50,7 @@ pub fn get_entry_metadata() -> Metadata {
         runtime::entry_points(),
         serialization::entry_points(),
         sharing::entry_points(),
+        stopping::entry_points(),
         timeline::entry_points(),
         worker::entry_points(),
     ];

@@ -1,0 +1,62 @@
+# Ending a map that has a `resume` folder when a batch system signals the job. All ranks hold the
+# signal (src/rust/mpi/src/termination.rs) while the master collects and stores the last results.
+
+# That of termination.rs.
+stopped_status <- 75L
+
+# The seconds after which a signal ends a rank, whatever it is doing.
+worker_grace <- 5L
+master_grace <- 20L
+
+# Evaluates `tasks`, which fill `ledger` and `store`. After a signal it does not return.
+stop_at_signal <- function(tasks, ledger, store, bar) {
+  end_job <- function() {
+    store$close()
+    bar$clear()
+    say_stopped(sum(ledger$finished()), length(ledger$finished()), store$folder)
+    tell_rmpirun("stopped")
+    quit(save = "no", status = stopped_status, runLast = FALSE)
+  }
+  if (rs_hold_signals(master_grace)) {
+    on.exit(if (rs_release_signals()) tell_rmpirun("") else end_job())
+    tell_rmpirun("running")
+  }
+  # The signal may have killed a worker, or a program that a task ran.
+  withCallingHandlers(tasks, mpi_error = function(error) if (rs_is_signalled()) end_job())
+  if (rs_is_signalled()) end_job()
+}
+
+# Not a message(), which the script's handlers could hide or leave by.
+say_stopped <- function(stored, total, folder) {
+  cat(file = stderr(), as_message(
+    "mpi.map(): stopped by a signal, with ", stored, " of ", total, " results stored in ", folder,
+    ". Run the job again to carry on.\n"
+  ))
+}
+
+# inst/bin/rmpirun makes this file, on its own host.
+tell_rmpirun <- function(word) {
+  path <- Sys.getenv("RMPI_MAP_STATE")
+  if (file.access(path, 2L) == 0L) cat(word, file = path)
+}
+
+# Under mpiexec, Slurm's warning may reach only the ranks on other hosts.
+heed_warning <- function() if (!rs_is_signalled()) tools::pskill(Sys.getpid(), tools::SIGUSR1)
+
+# open_map(), for a worker of such a map.
+open_stored_map <- function(run_task, terms) {
+  rs_hold_signals(worker_grace)
+  make_reply <- open_map(run_task, terms)
+  close <- state$after_tasks
+  state$holds_signals <- TRUE
+  state$after_tasks <- function() {
+    state$holds_signals <- FALSE
+    if (!rs_release_signals()) rs_await_end()
+    close()
+  }
+  function(tasks, next_index) {
+    reply <- make_reply(tasks, next_index)
+    if (rs_is_warned()) reply$is_warned <- TRUE
+    reply
+  }
+}
