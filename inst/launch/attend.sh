@@ -6,6 +6,8 @@
 # launcher's own status means nothing, and it may never exit.
 reports=$1 restarts=$2 rescues=$3
 shift 3
+# shellcheck source=inst/launch/lost-nodes.sh
+. "${0%/*}/lost-nodes.sh"
 mkdir -m 700 "$reports" || exit
 trap 'rm -rf "$reports"' EXIT
 job='' signalled=''
@@ -54,12 +56,14 @@ while :; do
   echo "$start" >"$reports/restarts"
   "$@" <&3 3<&- &
   job=$!
+  watch_nodes "$job" "$@"
   [ "$rescues" = - ] || await_verdict
   while :; do
     wait "$job" 2>/dev/null
     status=$?
     is_running || break
   done
+  stop_watching_nodes
 
   verdict=$status
   if [ "$rescues" != - ]; then
@@ -83,4 +87,15 @@ while :; do
   fi
   start=$((start + 1))
   echo "rmpirun: the job failed with status $status, and starts again (restart $start)." >&2
+  use_nodes_left || continue
+  # The launcher's own options end at -n.
+  is_option=yes
+  for word do
+    case $is_option:$word in
+      yes:-n) is_option=no ;;
+      yes:--nodes=*) [ "${word#*=}" -le "$SLURM_JOB_NUM_NODES" ] 2>/dev/null || word=--nodes=$SLURM_JOB_NUM_NODES ;;
+    esac
+    shift
+    set -- "$@" "$word"
+  done
 done

@@ -32,7 +32,7 @@ expect_stopped <- function(result) {
   expect_job_fails(result, stopped_line)
   expect_identical(result$status, 75L)
   expect_identical(sum(grepl("stopped by a signal", result$output)), 1L)
-  expect_no_match(result$output, "starts again|Error|Rmpi.rs: |answer")
+  expect_no_match(result$output, "starts again|^Error|Rmpi.rs: |answer")
   expect_false(file.exists(".RData"))
 }
 
