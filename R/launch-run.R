@@ -35,6 +35,11 @@
 #' @param survive whether the job outlives a process that dies, which needs Open MPI 5. With `spmd`
 #'   the rank is replaced. Otherwise a dead worker's task runs on another, with a warning, and a
 #'   task that kills two workers gives a `try-error`.
+#' @param log.dir a folder in which each rank's output is copied to \file{rank-<rank>.log} as it
+#'   happens. [`tailslave.log`] reads the workers' files.
+#' @param tag.output whether each line of output starts with its rank, as in `[rank 3]`.
+#' @param threads how many threads BLAS, OpenMP and the like may start in each rank. By default
+#'   Slurm's CPUs per task, or the rank's share of its host's cores.
 #' @return The script's exit status, invisibly. With `dry.run`, the words of the command.
 #' @seealso [`mpi.start.workers`], [`mpi.doctor`], `vignette("clusters", package = "Rmpi.rs")`
 #' @examples
@@ -49,7 +54,8 @@
 #' @export
 mpi.run <- function(script, args = character(), n = NULL, spmd = FALSE, as.rmpi = FALSE,
                     launcher = NULL, launcher.args = character(), dry.run = FALSE,
-                    checkpoint.dir = NULL, restarts = 0, survive = FALSE) {
+                    checkpoint.dir = NULL, restarts = 0, survive = FALSE, log.dir = NULL,
+                    tag.output = FALSE, threads = NULL) {
   require_script(check_string(script))
   words <- c(
     if (!is.null(n)) sprintf("-n=%.0f", check_count(n)),
@@ -57,6 +63,9 @@ mpi.run <- function(script, args = character(), n = NULL, spmd = FALSE, as.rmpi 
     if (check_flag(as.rmpi)) "--as-rmpi",
     if (!is.null(launcher)) paste0("--launcher=", check_string(launcher)),
     recovery_words(checkpoint.dir, restarts, survive),
+    if (!is.null(log.dir)) paste0("--log-dir=", check_string(log.dir)),
+    if (check_flag(tag.output)) "--tag-output",
+    if (!is.null(threads)) sprintf("--threads=%.0f", check_count(threads)),
     sprintf("--launcher-arg=%s", as_words(launcher.args)),
     "--", path.expand(script), as_words(args)
   )
@@ -95,11 +104,12 @@ plan_job <- function(options) {
   command <- job_command(options, alias_library)
   if (isTRUE(options[["dry-run"]])) return(run("printf", "%s\\n", shell_line(command)))
   warn_of_wrong_prefix()
+  make_log_folder(options)
   if (!is.null(alias_library)) install_alias(alias_library)
   c(
     shell_line(c("unset", "RMPI_R", inherited_rank_variables())),
     if (!is.null(alias_library)) paste0("leftover=", shell_line(alias_library)),
-    if (is_hydra(command[1L])) "stays=1",
+    if (is_interactive_job(options)) shell_line(c(".", package_file("launch", "terminal.sh"))),
     run(command)
   )
 }
@@ -113,23 +123,30 @@ job_folder <- function(options, prefix) {
 }
 
 job_command <- function(options, alias_library = NULL) {
-  script <- options[["script"]]
-  require_script(script)
+  is_interactive <- is_interactive_job(options)
+  if (!is_interactive) require_script(options[["script"]])
   is_spmd <- isTRUE(options[["spmd"]])
   # A master needs at least one worker.
   count <- option_count(options, "-n", max(available_slots(on_any_host = TRUE), if (!is_spmd) 2L))
-  variables <- c(shared_environment(alias_library), RMPI_JOB = if (is_spmd) "spmd" else "pool")
+  variables <- c(
+    shared_environment(alias_library),
+    RMPI_JOB = if (is_spmd) "spmd" else if (is_interactive) "interactive" else "pool",
+    RMPI_JOB_SIZE = count, output_variables(options),
+    thread_variables(option_count(options, "--threads", NULL, most = most_threads))
+  )
   recovery <- recovery_plan(options)
   launcher <- launcher_command(recovery$launcher, options[["launcher-arg"]])
   # Tells a failing rank that its exit is enough to end the job.
   if (identical(grep("^(-K|--kill)", launcher, value = TRUE), "--kill-on-bad-exit=1")) {
     variables["SLURM_KILL_BAD_EXIT"] <- "1"
   }
-  rank <- c(
-    as_assignments(c(variables, recovery$variables)), script_words(script), "--args",
-    options[["args"]]
-  )
-  rank <- escape_words(rank, "=:")
+  if (is_interactive) {
+    launcher <- c(launcher, prompt_launcher_words(launcher))
+    starting_r <- prompt_words()
+  } else {
+    starting_r <- c(script_words(options[["script"]]), "--args", options[["args"]])
+  }
+  rank <- escape_words(c(as_assignments(c(variables, recovery$variables)), starting_r), "=:")
   program <- c("/bin/sh", rank_starter(recovery), rank)
   c(recovery$before, launch_words(c(launcher, recovery$after), count, program))
 }

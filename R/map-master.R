@@ -179,7 +179,7 @@ map_observer <- function(todo, timeout, retries, stops, ledger, bar) {
     ledger$succeed(todo[tasks[good]], reply$values[good])
     if (length(reply$events)) {
       bar$clear()
-      relay_events(reply$events)
+      relay_events(reply$events, rank)
     }
     bar$advance(length(tasks) - length(failed))
     for (place in failed[!failed %in% retried]) {
@@ -211,16 +211,4 @@ raise_map_failure <- function(index, failure, tries, ledger) {
       cause = attr(failure, "condition"), results = results, finished = ledger$finished()
     )
   )
-}
-
-relay_events <- function(events) {
-  for (event in events) {
-    if (is.raw(event)) {
-      cat(rawToChar(event))
-    } else if (inherits(event, "warning")) {
-      warning(event)
-    } else {
-      message(event)
-    }
-  }
 }

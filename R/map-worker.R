@@ -7,10 +7,10 @@ open_map <- function(run_task, terms) {
   state$map <- list(
     given = given, hidden = take_globals(given),
     restore_generator = if (terms$is_seeded) save_generator(),
-    settings = current_settings(), sinks = sink.number(), output = rawConnection(raw(), "w")
+    settings = current_settings(), sinks = sink.number()
   )
   state$after_tasks <- close_map
-  sink(state$map$output)
+  state$map$output <- divert_output()
   problem <- tryCatch(error = identity, {
     terms$settings$libraries <- union(terms$settings$libraries, .libPaths())
     use_settings(terms$settings)
@@ -31,8 +31,8 @@ close_map <- function() {
   map <- state$map
   state$map <- NULL
   while (sink.number() > map$sinks) sink()
-  # A task may have closed it.
-  try(close(map$output), silent = TRUE)
+  # A task may have closed them.
+  for (connection in Filter(length, map$output)) try(close(connection), silent = TRUE)
   try(cache_s4_definitions(map$given, FALSE), silent = TRUE)
   take_globals(map$given)
   define_globals(map$hidden)
@@ -68,16 +68,6 @@ with_own_stream <- function(run_task) {
   }
 }
 
-# The bytes printed since the last call, or NULL.
-take_output <- function() {
-  output <- state$map$output
-  bytes <- tryCatch(rawConnectionValue(output), error = function(e) NULL)
-  if (!length(bytes)) return(NULL)
-  seek(output, 0)
-  truncate(output)
-  bytes
-}
-
 # The reply to a batch: its values, the places of those that are failures, and its output, messages
 # and warnings in the order in which they came.
 run_map_batch <- function(run_task, tasks, next_index) {
@@ -88,6 +78,7 @@ run_map_batch <- function(run_task, tasks, next_index) {
     function(condition) {
       keep(take_output())
       keep(condition)
+      log_condition(condition)
       tryInvokeRestart(restart)
     }
   }

@@ -16,7 +16,10 @@ mpi.run(
   dry.run = FALSE,
   checkpoint.dir = NULL,
   restarts = 0,
-  survive = FALSE
+  survive = FALSE,
+  log.dir = NULL,
+  tag.output = FALSE,
+  threads = NULL
 )
 }
 \arguments{
@@ -47,6 +50,14 @@ job resumes.}
 \item{survive}{whether the job outlives a process that dies, which needs Open MPI 5. With \code{spmd}
 the rank is replaced. Otherwise a dead worker's task runs on another, with a warning, and a
 task that kills two workers gives a \code{try-error}.}
+
+\item{log.dir}{a folder in which each rank's output is copied to \file{rank-<rank>.log} as it
+happens. \code{\link{tailslave.log}} reads the workers' files.}
+
+\item{tag.output}{whether each line of output starts with its rank, as in \verb{[rank 3]}.}
+
+\item{threads}{how many threads BLAS, OpenMP and the like may start in each rank. By default
+Slurm's CPUs per task, or the rank's share of its host's cores.}
 }
 \value{
 The script's exit status, invisibly. With \code{dry.run}, the words of the command.

@@ -6,7 +6,7 @@ library(Rmpi.rs)
 library(testthat)
 helpers <- attach(NULL, name = "test helpers", warn.conflicts = FALSE)
 sources <- c(
-  file.path("tests/mpi/harness", c("expect.R", "faults.R", "jobs.R", "plan.R")),
+  file.path("tests/mpi/harness", c("expect.R", "faults.R", "jobs.R", "plan.R", "terminal.R")),
   Sys.glob("tests/testthat/helper*.R"),
   "bench/yardstick/common.R"
 )

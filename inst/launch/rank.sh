@@ -8,6 +8,14 @@ while [ "$1" != -- ]; do
   shift
 done
 shift
+RMPI_RANK=${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-${PMIX_RANK:-${SLURM_PROCID:-0}}}}
+# Those that replace dead ranks are a world of their own.
+[ -z "${RMPI_REPLACED_RANKS-}" ] || RMPI_RANK=$(echo "$RMPI_REPLACED_RANKS" | cut -d , -f $((RMPI_RANK + 1)))
+export RMPI_RANK
+# shellcheck source=inst/launch/threads.sh
+. "${0%/*}/threads.sh"
+# shellcheck source=inst/launch/output.sh
+[ -z "${RMPI_LOG_DIR-}${RMPI_TAG_OUTPUT-}" ] || . "${0%/*}/output.sh"
 export RMPI_USER_PROFILE="${R_PROFILE_USER-}" R_PROFILE_USER="${0%/*}/profile.R"
 [ -z "${OMPI_COMM_WORLD_RANK-}" ] || exec "$@"
 
@@ -43,10 +51,9 @@ if [ -n "$heard" ]; then
   [ $last -eq 127 ] || status=$last
 fi
 
-rank=${PMI_RANK:-${PMIX_RANK:-${SLURM_PROCID:-0}}}
 # By these, attend.sh tells a signal to the whole job from the end that follows a failure.
 if [ -n "$heard" ] && [ -n "${RMPI_RUN_DIR-}" ]; then
-  echo "$RMPI_JOB_SIZE" >"$RMPI_RUN_DIR/signalled-$rank"
+  echo "$RMPI_JOB_SIZE" >"$RMPI_RUN_DIR/signalled-$RMPI_RANK"
 fi
 # 75 is a map that has stored its results, and 138 any other end at a warning.
 case $heard:$status in
@@ -55,7 +62,7 @@ case $heard:$status in
   USR?:*) [ "$status" -le 128 ] || exit 138 ;;
 esac
 if [ "$status" -gt 128 ]; then
-  echo "Rmpi.rs: rank $rank (on $(uname -n)) was killed by signal $((status - 128))" >&"$errors"
+  echo "Rmpi.rs: rank $RMPI_RANK (on $(uname -n)) was killed by signal $((status - 128))" >&"$errors"
   sleep 1
   # After a mere exit, Hydra may leave the other hosts running. srun ranks any exit above a signal.
   [ "$status" -ge 160 ] || [ "${SLURM_KILL_BAD_EXIT-}" = 1 ] || kill -KILL $$

@@ -16,7 +16,12 @@ test("bad command lines are refused", {
   for (case in list(
     list(character(), "no script"), list("missing.R", "cannot read the script"),
     list(c("-n", "two", path), "`-n` must be"), list(c("--fast", path), "unknown option --fast"),
-    list("-n", "needs a value"), list(c("--launcher=ssh", path), "mpiexec or srun")
+    list("-n", "needs a value"), list(c("--launcher=ssh", path), "mpiexec or srun"),
+    list("--interactive", "needs a terminal"), list(c("--interactive", path), "takes no script"),
+    list(c("--interactive", "--spmd"), "--spmd needs a script"),
+    list(c("--log-dir", "--spmd", path), "--log-dir needs a value"),
+    list(c("--log-dir", path, path), "no folder of logs can be written"),
+    list(c("--threads=0", path), "`--threads` must be")
   )) {
     expect_identical(expect_job_fails(run_command(rmpirun(), case[[1]]), case[[2]])$status, 2L)
   }
@@ -34,6 +39,38 @@ test("launcher options pass through, and override ours", {
   command <- dry_run("-n", 5, "--launcher-arg", "--bind-to", "--launcher-arg=core")
   expect_match(command, "--bind-to core -n 5 ", fixed = TRUE)
   expect_no_match(command, "--bind-to none")
+})
+
+test("a world of another size than was asked for is an error, whatever its cause", {
+  # The launcher's own arguments start a third rank.
+  third <- paste0("--launcher-arg=", c("-n", 1, rscript(), "-e", "library(Rmpi.rs)", ":"))
+  result <- run_command(rmpirun(), c("-n", 2, "--spmd", third, path))
+  expect_job_fails(result, "should have 2 ranks, but this process is in a world of 3")
+  dir.create("alone")
+  writeLines(c(
+    "#!/bin/sh", "# A test double of an srun that leaves its task alone.",
+    'case $1 in --mpi=list) echo pmix && exit ;; esac; until [ "$1" = /bin/sh ]; do shift; done',
+    'exec "$@"'
+  ), "alone/srun")
+  Sys.chmod("alone/srun", "755")
+  env <- c(PATH = paste0(normalizePath("alone"), ":", Sys.getenv("PATH")))
+  result <- run_command(rmpirun(), c("-n", 3, "--launcher=srun", path), env = env)
+  expect_job_fails(result, "should have 3 ranks, but this process is in a world of 1.*--mpi=list")
+  expect_no_match(result$output, "^size")
+})
+
+test("ranks share the cores among their threads, unless the user has chosen", {
+  names <- c("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MC_CORES", "RMPI_THREADS")
+  showing <- script(if (mpi.is.master()) cat(Sys.getenv(.(names), "-"), fill = TRUE))
+  threads <- function(..., set = character()) {
+    env <- c(stats::setNames(rep(NA, 4), names)[!names %in% names(set)], set)
+    expect_job_succeeds(run_command(rmpirun(), c("--spmd", ..., showing), env = env))$output
+  }
+  cores <- length(parallel::mcaffinity())
+  expect_identical(threads("-n", 1), paste(cores, cores, cores, "-"))
+  expect_identical(threads("-n", 3), gsub("n", max(1, cores %/% 3), "n n n -"))
+  expect_identical(threads("-n", 1, "--threads", 5, set = c(MC_CORES = "7")), "5 5 7 5")
+  expect_identical(threads("-n", 1, set = c(OMP_NUM_THREADS = "6,2")), "6,2 6 6 -")
 })
 
 test("inside an allocation it is srun, if that can start the library", {

@@ -65,6 +65,17 @@ pub fn flush_output() {
     unsafe { libc::fflush(std::ptr::null_mut()) };
 }
 
+/// Has C code send on each line that it prints, as it does to a terminal.
+pub fn print_by_line() {
+    extern "C" {
+        #[cfg_attr(target_vendor = "apple", link_name = "__stdoutp")]
+        static stdout: *mut libc::FILE;
+    }
+    flush_output();
+    // SAFETY: the stream is open and empty, and keeps a buffer of its own.
+    unsafe { libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IOLBF, 0) };
+}
+
 /// Skips the remaining exit handlers, which may wait for ranks that will never answer.
 pub fn exit_now(status: i32) -> ! {
     flush_output();

@@ -1,6 +1,6 @@
 //! The library, the launcher, and MPI's start and end.
 
-use rmpi_mpi::process::at_exit;
+use rmpi_mpi::process::{at_exit, print_by_line};
 use rmpi_mpi::{Launcher, Phase};
 
 use crate::error::Result;
@@ -70,6 +70,11 @@ entry_points!(
     /// The cores that this process may use.
     fn rs_cores() -> Result<usize> {
         Ok(std::thread::available_parallelism().map_or(1, usize::from))
+    }
+
+    fn rs_print_by_line() -> Result<()> {
+        print_by_line();
+        Ok(())
     }
 
     fn rs_universe_size() -> Result<Option<i32>> {

@@ -162,6 +162,11 @@ impl Participant {
         let obituary = format!("died-{:016x}", RandomState::new().hash_one(leader));
         let mut command = resilience.settings.command.clone();
         command.insert(2, CString::new(obituary.clone()).expect("no zero byte"));
+        // The name of a newcomer's log is chosen before it is welcomed.
+        let ranks: Vec<_> = vacant.iter().map(usize::to_string).collect();
+        let variable = CString::new(format!("RMPI_REPLACED_RANKS={}", ranks.join(",")));
+        let variables = command.iter().take_while(|word| word.as_bytes() != b"--");
+        command.insert(variables.count(), variable.expect("no zero byte"));
         let (count, folder) = (vacant.len() as i32, &resilience.settings.working_directory);
         let info = vec![(c"wdir".into(), folder.clone())];
         let replacements = Replacements {
