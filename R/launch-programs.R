@@ -16,13 +16,16 @@ inherited_rank_variables <- function() {
   c("RMPI_RANK_CLAIM", strsplit(rs_rank_variables(), "\n", fixed = TRUE)[[1L]])
 }
 
-# What another R process needs in order to find the same packages and the same MPI.
+# What another R process needs in order to find the same packages, MPI and profiler.
 shared_environment <- function(first_libraries = NULL) {
   libraries <- c(first_libraries, .libPaths(), dirname(getNamespaceInfo("Rmpi.rs", "path")))
+  library <- tryCatch(rs_library(), mpi_library_error = function(e) NULL)
   variables <- c(
     R_LIBS = paste(unique(libraries), collapse = ":"),
-    RMPI_LIBRARY = tryCatch(rs_library()$path, mpi_library_error = function(e) ""),
-    Sys.getenv(c("RMPI_CHUNK_LIMIT", "RMPI_MIXED_WORLD"))
+    RMPI_LIBRARY = library$path,
+    Sys.getenv(c("RMPI_CHUNK_LIMIT", "RMPI_MIXED_WORLD")),
+    # A profiler's report is collective, so it would wait for ever for a rank that lacks it.
+    if (!is.null(library$profiler)) Sys.getenv(c("LD_PRELOAD", "R_LD_LIBRARY_PATH"))
   )
   variables[nzchar(variables)]
 }

@@ -15,28 +15,38 @@ start_mpi <- function() {
 #'
 #' Loads an MPI library if none is loaded yet, and says which it is. It does not start MPI.
 #'
-#' The first of these that exists is chosen, and kept for the life of the process:
+#' The MPI is the first that one of these points to, and is kept for the life of the process:
 #' \enumerate{
 #'   \item an MPI that is already loaded in the process;
-#'   \item the environment variable \env{RMPI_LIBRARY}, a path or a file name. If it is set, nothing
-#'     else is tried;
-#'   \item the library of the launcher that started the process;
-#'   \item the library of the \command{mpiexec} on \env{PATH};
-#'   \item the usual names: \file{libmpi.so.40}, \file{libmpi.so.12}, \file{libmpich.so.12},
-#'     \file{libmpi_abi.so.1} and \file{libmpi.so}.
+#'   \item the environment variable \env{RMPI_LIBRARY}, a path or a file name;
+#'   \item the launcher that started the process;
+#'   \item an \command{mpiexec} or \command{mpicc} on \env{PATH}, ahead of the system's own;
+#'   \item a module's variables: \env{LD_LIBRARY_PATH}, \env{CRAY_MPICH_DIR}, \env{I_MPI_ROOT},
+#'     \env{MPICH_DIR} and \env{CRAY_LD_LIBRARY_PATH};
+#'   \item the system's own \command{mpiexec};
+#'   \item the usual names of a library, such as \file{libmpi.so.40} and \file{libmpi.so.12}.
 #' }
-#' If none works, the `mpi_library_error` lists what was tried. A package that was installed with
-#' \option{--configure-args=--with-linked-mpi} always uses the MPI that it was linked with.
+#' If that MPI does not load, no other takes its place: an `mpi_library_error` says what was tried.
+#' A library that runs under another vendor's launcher gets one warning. A package that was
+#' installed with \option{--configure-args=--with-linked-mpi} always uses the MPI that it was linked
+#' with.
+#'
+#' Some builds of \R put the system's folder of libraries first in \env{LD_LIBRARY_PATH}. An MPI
+#' from elsewhere still gets its own libraries, and loading it takes that folder out of the variable.
+#'
+#' A profiler that \env{LD_PRELOAD} names, such as mpiP, sees the package's calls to MPI.
 #'
 #' @return
 #' A list of
 #'   \item{path}{the library's file.}
-#'   \item{vendor}{who made it, such as `"Open MPI"`.}
+#'   \item{vendor}{who made it, such as `"Open MPI"`, `"MPICH"`, `"Intel MPI"`, `"MVAPICH"` or
+#'     `"Cray MPICH"`.}
 #'   \item{version}{the vendor's release, such as `"4.1.4"`.}
 #'   \item{abi}{its binary interface: `"openmpi"`, `"mpich"`, `"standard"` or `"linked"`.}
 #'   \item{mpiexec}{the launcher that belongs to it, or `NA` if none was found.}
 #'   \item{can.spawn}{`FALSE` for a build that is known to fail at spawning.}
 #'   \item{description}{the library's own account of its version.}
+#'   \item{profiler}{the file of a tool that wraps MPI's functions, or `NA` if there is none.}
 #' @seealso [`mpi.doctor`]
 #' @examples
 #' tryCatch(str(mpi.library()), mpi_library_error = conditionMessage)
@@ -44,6 +54,7 @@ start_mpi <- function() {
 mpi.library <- function() {
   library <- rs_library()
   if (is.null(library$mpiexec)) library$mpiexec <- NA_character_
+  if (is.null(library$profiler)) library$profiler <- NA_character_
   library
 }
 

@@ -111,7 +111,7 @@ runs_r <- function(command) {
 }
 
 # For start_processes().
-spawn_processes <- function(command, count, intercomm, log, hints) {
+spawn_processes <- function(command, count, intercomm, log, hints, hosts) {
   warn_if_every_rank_spawns()
   if (is.null(count)) count <- free_slots()
   await_earlier_workers()
@@ -132,11 +132,14 @@ spawn_processes <- function(command, count, intercomm, log, hints) {
     on.exit(Sys.setenv(PATH = path))
     Sys.setenv(PATH = paste0(dirname(library$mpiexec), ":", path))
   }
+  require_own_spawner(library)
+  parts <- place_processes(count, hints, hosts, library)
+  on.exit(unlink(parts$hostfile, expand = FALSE), add = TRUE)
   words <- c(reports, Sys.getpid(), folder, log, as_assignments(variables), "--", command)
   withCallingHandlers(
     rs_comm_spawn(
-      c("/bin/sh", package_file("launch", "supervise.sh"), escape_words(words)), count,
-      c(rbind(names(hints), hints)), is_r, reports, patience, intercomm
+      c("/bin/sh", package_file("launch", "supervise.sh"), escape_words(words)), parts$counts,
+      c(rbind(names(parts$hints), parts$hints)), is_r, reports, patience, intercomm
     ),
     mpi_comm_error = function(e) {
       e$message <- paste0(
@@ -147,6 +150,20 @@ spawn_processes <- function(command, count, intercomm, log, hints) {
     }
   )
   list(count = as.integer(count), reports = reports)
+}
+
+# Under another MPI's mpiexec, the spawn would never return.
+require_own_spawner <- function(library) {
+  if (!is.null(rs_launcher()) || !uses_hydra(library) || !library$can.spawn) return()
+  found <- Sys.which("mpiexec")[[1L]]
+  is_own <- nzchar(found) && !is.na(library$mpiexec) &&
+    normalizePath(found) == normalizePath(library$mpiexec)
+  if (is_own) return()
+  raise(
+    "library", library$vendor, " spawns through the first mpiexec on PATH, ",
+    if (nzchar(found)) paste("but", found, "does not go with", library$path) else "and has none",
+    ". Put its own first, or start the workers with the job: `rmpirun -n N script.R`."
+  )
 }
 
 # Rank 1 speaks for all: a script that lets only rank 0 spawn knows that it has company.

@@ -22,15 +22,16 @@ start_workers <- function(count, comm, script = NULL, intercomm = spare_comm, no
 
 # Has `count` processes (by default all that there is room for) run `command`, puts the
 # intercommunicator to them into `intercomm`, and returns `list(count, reports)`. `log` is the start
-# of the log files' names, or "" to drop the output, or "-" to show it.
+# of the log files' names, or "" to drop the output, or "-" to show it. `hosts` has a name for each
+# process.
 start_processes <- function(command, count, intercomm, log = "-", hints = character(),
-                            as_if_spawned = TRUE) {
+                            as_if_spawned = TRUE, hosts = NULL) {
   start_mpi()
   if (!rs_comm_is_null(intercomm)) {
     raise("argument", "`intercomm` is ", intercomm, ", a slot in use")
   }
   if (is.null(script <- adoptable_script(command))) {
-    spawn_processes(command, count, intercomm, log, hints)
+    spawn_processes(command, count, intercomm, log, hints, hosts)
   } else {
     adopt_processes(script, count, intercomm, log, as_if_spawned)
   }

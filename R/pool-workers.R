@@ -26,7 +26,9 @@
 #' @param root always 0: the caller spawns by itself.
 #' @param intercomm a slot that is used while spawning, and left empty.
 #' @param comm the slot of the pool on the master. Workers always know it as comm 1.
-#' @param hosts where to start workers, one for each element; `NULL` leaves that to MPI.
+#' @param hosts a host's name for each worker, in the order of their ranks, except that Open MPI 5
+#'   puts those on the master's host first. `NULL` leaves the places to MPI. Workers that a launcher
+#'   has started already stay where they are.
 #' @param needlog whether each worker writes its output and errors to a log.
 #' @param mapdrive ignored: it concerns Windows.
 #' @param quiet whether to leave out the lines that describe the new pool.
@@ -63,12 +65,12 @@ mpi.spawn.Rslaves <- function(Rscript = system.file("slavedaemon.R", package = "
   check_seconds(sleep)
   log <- if (check_flag(needlog)) log_prefix(comm) else ""
   check_flag(nonblock)
-  hints <- if (is.character(hosts)) c(host = paste(hosts, collapse = ",")) else character()
+  hosts <- if (is.character(hosts) && length(hosts)) check_hosts(hosts)
   close_provisional_pools()
   require_empty_slot(comm)
   if (isTRUE(intercomm == comm)) refuse("intercomm", "another slot than `comm`", comm)
   script <- if (!missing(Rscript)) Rscript
-  count <- start_workers(count, comm, script, intercomm, nonblock, sleep, FALSE, log, hints = hints)
+  count <- start_workers(count, comm, script, intercomm, nonblock, sleep, FALSE, log, hosts = hosts)
   if (!quiet) {
     cat(count, if (count == 1L) "worker was" else "workers were", "started.\n")
     slave.hostinfo(comm)

@@ -12,7 +12,10 @@ sources <- c(
 )
 for (file in sources) sys.source(file, helpers)
 # Tests build on these, which run only in a test, so only their names are taken.
-shared <- c("mpi/fixtures/each-collective.R", "mpi/harness/signals.R", "cluster/fixtures/slurm.R")
+shared <- c(
+  "mpi/fixtures/each-collective.R", "mpi/fixtures/modules.R", "mpi/harness/signals.R",
+  "cluster/fixtures/slurm.R"
+)
 for (line in unlist(lapply(file.path("tests", shared), function(file) as.list(parse(file))))) {
   if (identical(line[[1]], quote(`<-`))) assign(format(line[[2]]), function(...) NULL, helpers)
 }

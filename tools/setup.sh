@@ -8,7 +8,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/paths.sh"
 # Debian's names for what the tests need beyond the demo.
 TEST_PACKAGES=(
   openmpi-bin libopenmpi-dev mpich libmpich-dev
-  libclang-dev pkg-config
+  libclang-dev pkg-config patchelf
   r-cran-rmpi
   r-cran-snow r-cran-snowfall r-cran-future r-bioc-biocparallel
   r-cran-doparallel r-cran-irace r-cran-jsonlite r-cran-rcpp r-cran-r6

@@ -121,6 +121,7 @@ impl Mpi {
     ) -> std::result::Result<(), E> {
         let library = self.load()?;
         pairing::require_fit(self.launcher(), library)?;
+        pairing::warn_of_foreign_launcher(self.launcher(), library);
         if self.launcher.is_none() {
             launcher::stand_alone();
             if !self.is_initialized()? {
@@ -145,12 +146,18 @@ impl Mpi {
         const ADVICE: &str = "`rmpirun --doctor` looks for the cause.";
         let line = format!("Rmpi.rs: this process ended while MPI was starting. {ADVICE}");
         let _last_word = LastWord::leave(&line);
+        let (library, profiler) = (self.library(), self.library().profiler.as_ref());
+        if let Some(profiler) = profiler {
+            profiler.explain_crashes(&library.to_string());
+        }
         // SAFETY: MPI has not started.
         let outcome = signals::deaf_to_interrupts(|| unsafe {
-            call!(self.MPI_Init_thread(null_mut(), null_mut(), level, &mut 0))
+            match profiler.is_some_and(|profiler| profiler.wraps_only_plain_init) {
+                true => call!(self.MPI_Init(null_mut(), null_mut())),
+                false => call!(self.MPI_Init_thread(null_mut(), null_mut(), level, &mut 0)),
+            }
         });
         let outcome = outcome.and_then(|()| self.try_out());
-        let library = self.library();
         outcome
             .map_err(|error| Error::Library(format!("{library} cannot start: {error}. {ADVICE}")))
     }

@@ -27,6 +27,8 @@ impl Hydra {
                 .any(|release| library.version.starts_with(release))
             && library.description.contains("ch4:ucx")
             && !library.description.contains("--with-pmi")
+            // A profiler writes its report in `MPI_Finalize`.
+            && library.profiler.is_none()
             && launcher.kind == LauncherKind::Hydra
             && env::var_os("MPI_LOCALNRANKS") != env::var_os("PMI_SIZE");
         let descriptor = env::var("PMI_FD").ok().filter(|_| is_affected)?;

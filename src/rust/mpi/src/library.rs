@@ -1,25 +1,19 @@
 //! Loading an MPI library and telling which kind it is. This never starts MPI.
 
+use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void, CStr, OsStr};
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
-
-use libloading::os::unix::{Library as SharedObject, RTLD_GLOBAL, RTLD_LAZY};
+use std::path::{Path, PathBuf};
 
 use crate::abi::{self, Abi, Constants, Functions, Symbols, UlfmFunctions};
-use crate::{locate, signals, Error, Launcher, LauncherKind, Result};
+use crate::dependencies::Dependencies;
+use crate::loader::{self, file_of, symbol, SharedObject};
+use crate::profiler::{self, Profiler};
+use crate::{file_names, installation, locate, signals, vendor};
+use crate::{Error, Launcher, LauncherKind, Result};
 
 const HOW_TO_INSTALL: &str = "Install one (Debian and Ubuntu: apt install openmpi-bin; Fedora: \
     dnf install openmpi; conda-forge: openmpi; on a cluster: module load openmpi), \
     or set RMPI_LIBRARY to the path of its libmpi.";
-
-/// Vendors with MPICH's ABI, by a word of their version text. The first match names the vendor.
-const MPICH_FAMILY: &[(&str, &str)] = &[
-    ("Intel", "Intel MPI"),
-    ("MVAPICH", "MVAPICH"),
-    ("CRAY", "Cray MPICH"),
-    ("MPICH", "MPICH"),
-];
 
 /// `call!(x.MPI_Function(...))` calls it in `x.library()`, and gives a `Result`. It is unsafe.
 macro_rules! call {
@@ -36,6 +30,7 @@ pub struct Library {
     pub version: String,
     /// What `MPI_Get_library_version` says.
     pub description: String,
+    pub profiler: Option<Profiler>,
     pub abi: &'static (dyn Abi + Sync),
     pub constants: Constants,
     pub(crate) functions: Functions,
@@ -46,54 +41,86 @@ impl Library {
     pub(crate) fn choose(launcher: Option<&Launcher>) -> Result<Self> {
         #[cfg(feature = "linked")]
         if cfg!(feature = "linked") {
-            return Self::describe(&abi::Linked, &abi::Linked::symbol);
+            // A handle finds the symbols of an object's dependencies too.
+            let own = file_of(Self::choose as *const c_void).and_then(loader::loaded);
+            let own = own.unwrap_or_else(SharedObject::this);
+            return Self::describe(&abi::Linked, &abi::Linked::symbol, &own);
         }
-        let candidates = match already_loaded() {
-            Some(path) => vec![path.into()],
-            None => locate::candidates(launcher),
-        };
+        let choice = locate::choose(launcher);
+        if let Some(path) = already_loaded() {
+            let library = Self::open_any(&[path], "the MPI that is loaded already")?;
+            if let Some(profiler) = &library.profiler {
+                profiler.require_fit(&choice)?;
+            }
+            return Ok(library);
+        }
+        Self::open_any(&choice.libraries, &choice.source)
+    }
+
+    fn open_any(candidates: &[PathBuf], source: &str) -> Result<Self> {
         let mut tried = String::new();
         for candidate in candidates {
-            match Self::open(&candidate) {
+            match Self::open(candidate.as_os_str()) {
                 Ok(library) => return Ok(library),
-                Err(error) => tried += &format!("\n  {}: {error}", candidate.to_string_lossy()),
+                Err(error) => tried += &format!("\n  {}: {error}", candidate.display()),
             }
         }
         Err(Error::Library(format!(
-            "no usable MPI library was found. Tried:{tried}\n{HOW_TO_INSTALL}"
+            "no usable MPI library was found. Tried, going by {source}:{tried}\n{HOW_TO_INSTALL}"
         )))
     }
 
     pub(crate) fn open(name: &OsStr) -> Result<Self> {
+        let file = Path::new(name);
+        let is_systems = file.parent() == Some(Path::new("")) || loader::is_system_file(file);
+        let dependencies = (!is_systems).then(|| Dependencies::load_for(file));
         // Globally, because MPI's plug-ins and other packages need its symbols.
         // SAFETY: loading runs the library's initialisers, which is what the user asked for.
-        let object = unsafe { SharedObject::open(Some(name), RTLD_LAZY | RTLD_GLOBAL) }.map_err(
-            |error| {
-                Error::Library(
-                    std::error::Error::source(&error)
-                        .unwrap_or(&error)
-                        .to_string(),
-                )
-            },
-        )?;
+        let object = unsafe { SharedObject::open(Some(name), libc::RTLD_LAZY | libc::RTLD_GLOBAL) };
+        let object = object.map_err(|error| {
+            Error::Library(
+                std::error::Error::source(&error)
+                    .unwrap_or(&error)
+                    .to_string(),
+            )
+        })?;
         let symbols = |name: &str| symbol(&object, name);
-        let library = Self::describe(identify(&symbols)?, &symbols)?;
+        let library = Self::describe(identify(&object)?, &symbols, &object)?;
         // MPI leaves threads and exit handlers behind, so it is never unloaded.
         std::mem::forget(object);
+        if let Some(dependencies) = dependencies {
+            let by_name: &[_] = match &library.vendor[..] {
+                vendor::INTEL_MPI => &["libfabric.so.1"],
+                _ => &[],
+            };
+            dependencies.keep_with_those_for_later(&library.path, by_name);
+        }
+        if !loader::is_system_file(&library.path) {
+            loader::leave_system_folder_out_for_children();
+        }
         Ok(library)
     }
 
-    fn describe(abi: &'static (dyn Abi + Sync), symbols: Symbols) -> Result<Self> {
-        let functions = Functions::resolve(abi, symbols)?;
-        // SAFETY: allowed before MPI starts; the buffer is larger than any library's limit.
-        let description =
-            read_text(|text, length| unsafe { functions.MPI_Get_library_version(text, length) });
-        let (vendor, version) = vendor_and_version(&description);
-        let path = file_of(symbols("MPI_Get_library_version")?).unwrap_or_default();
-        let is_open_mpi = vendor == "Open MPI" && !abi.has_int_handles();
+    fn describe(
+        abi: &'static (dyn Abi + Sync),
+        symbols: Symbols,
+        object: &SharedObject,
+    ) -> Result<Self> {
+        let description = description_of(object)?;
+        let one_wrapper = Cell::new(None);
+        let functions = Functions::resolve(abi, &|name| {
+            let (own, wrapper) = (symbols(name)?, profiler::wrapper(name, object));
+            one_wrapper.set(one_wrapper.get().or(wrapper));
+            Ok(wrapper.unwrap_or(own))
+        })?;
+        let (vendor, version) = vendor::name_and_version(&description);
+        let is_open_mpi = vendor == vendor::OPEN_MPI && !abi.has_int_handles();
         Ok(Self {
             ulfm: is_open_mpi.then(UlfmFunctions::of_open_mpi).flatten(),
-            path,
+            profiler: one_wrapper
+                .get()
+                .and_then(|wrapper| Profiler::with(wrapper, object)),
+            path: library_file(object).unwrap_or_default(),
             vendor,
             version,
             description,
@@ -128,17 +155,11 @@ impl Library {
 
     /// The kind of launcher that this library comes with.
     pub fn launcher_kind(&self) -> LauncherKind {
-        if self.vendor == "Open MPI" {
-            LauncherKind::OpenMpi
-        } else if mpich_vendor(&self.description).is_some() {
-            LauncherKind::Hydra
-        } else {
-            LauncherKind::Other
-        }
+        vendor::launcher_kind(&self.vendor)
     }
 
     pub fn mpiexec(&self) -> Option<PathBuf> {
-        locate::mpiexec_of(&self.path, self.launcher_kind())
+        installation::mpiexec_for(&self.path, &self.vendor)
     }
 
     /// False for builds that are known to hang or abort in `MPI_Comm_spawn`.
@@ -155,28 +176,37 @@ impl std::fmt::Display for Library {
     }
 }
 
-fn symbol(object: &SharedObject, name: &str) -> Result<*const c_void> {
-    // SAFETY: only the address is taken here.
-    let found = unsafe { object.get::<*const c_void>(name.as_bytes()) };
-    found
-        .map(|found| *found)
-        .map_err(|_| Error::Library(format!("it lacks the symbol {name}")))
+/// The file that has MPI's own functions. A profiler may have any `MPI_` name, but no `PMPI_` one.
+fn library_file(object: &SharedObject) -> Option<PathBuf> {
+    let file_with = |name| file_of(symbol(object, name).ok()?);
+    let file = file_with("PMPI_Get_library_version")?;
+    // Without weak symbols, as on macOS, MPICH keeps the twins in a file of their own.
+    match file.file_name()?.as_encoded_bytes().starts_with(b"libpmpi") {
+        true => file_with("MPI_Get_library_version"),
+        false => Some(file),
+    }
+}
+
+fn description_of(object: &SharedObject) -> Result<String> {
+    type LibraryVersion = unsafe extern "C" fn(*mut c_char, *mut c_int) -> c_int;
+    let function = symbol(object, "PMPI_Get_library_version")?;
+    // SAFETY: the standard gives this signature, and allows the call before MPI starts. The buffer
+    // is larger than any library's limit.
+    Ok(read_text(|text, length| unsafe {
+        std::mem::transmute::<*const c_void, LibraryVersion>(function)(text, length)
+    }))
 }
 
 /// An MPI that the program or another package has loaded, globally or for itself.
 fn already_loaded() -> Option<PathBuf> {
-    let by_name = locate::usual_names().into_iter().filter_map(|name| {
-        // SAFETY: with RTLD_NOLOAD nothing new is loaded.
-        unsafe { SharedObject::open(Some(name), RTLD_LAZY | libc::RTLD_NOLOAD) }.ok()
-    });
+    let by_name = file_names::usual().into_iter().filter_map(loader::loaded);
     let mut objects = std::iter::once(SharedObject::this()).chain(by_name);
-    objects.find_map(|object| file_of(symbol(&object, "MPI_Get_library_version").ok()?))
+    objects.find_map(|object| library_file(&object))
 }
 
-fn identify(symbols: Symbols) -> Result<&'static (dyn Abi + Sync)> {
+fn identify(object: &SharedObject) -> Result<&'static (dyn Abi + Sync)> {
     type AbiVersion = unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int;
-    type LibraryVersion = unsafe extern "C" fn(*mut c_char, *mut c_int) -> c_int;
-    if let Ok(function) = symbols("MPI_Abi_get_version") {
+    if let Ok(function) = symbol(object, "MPI_Abi_get_version") {
         let (mut major, mut minor) = (0, 0);
         // SAFETY: the standard gives this signature, and allows the call before MPI starts.
         unsafe {
@@ -186,43 +216,17 @@ fn identify(symbols: Symbols) -> Result<&'static (dyn Abi + Sync)> {
             return Ok(&abi::Standard);
         }
     }
-    if symbols("ompi_mpi_comm_world").is_ok() {
+    if symbol(object, "ompi_mpi_comm_world").is_ok() {
         return Ok(&abi::OpenMpi);
     }
-    let function = symbols("MPI_Get_library_version")?;
-    // SAFETY: as above.
-    let description = read_text(|text, length| unsafe {
-        std::mem::transmute::<*const c_void, LibraryVersion>(function)(text, length)
-    });
-    match mpich_vendor(&description) {
-        Some(_) => Ok(&abi::Mpich),
-        None => Err(Error::Library(format!(
-            "its ABI is unknown ({}); reinstall Rmpi.rs with --configure-args=--with-linked-mpi",
-            description.lines().next().unwrap_or_default()
-        ))),
+    let description = description_of(object)?;
+    if vendor::has_mpich_abi(&vendor::name_and_version(&description).0) {
+        return Ok(&abi::Mpich);
     }
-}
-
-fn mpich_vendor(description: &str) -> Option<&'static str> {
-    let first_line = description.lines().next()?;
-    MPICH_FAMILY
-        .iter()
-        .find(|(word, _)| first_line.contains(word))
-        .map(|(_, vendor)| *vendor)
-}
-
-fn vendor_and_version(description: &str) -> (String, String) {
-    let first_line = description.lines().next().unwrap_or_default();
-    let vendor = match mpich_vendor(description) {
-        _ if first_line.contains("Open MPI") => "Open MPI",
-        Some(vendor) => vendor,
-        None => first_line.split_whitespace().next().unwrap_or("unknown"),
-    };
-    let words = first_line
-        .split([' ', '\t', ','])
-        .map(|word| word.trim_start_matches('v'));
-    let mut numbers = words.filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-    (vendor.into(), numbers.next().unwrap_or("unknown").into())
+    Err(Error::Library(format!(
+        "its ABI is unknown ({}); reinstall Rmpi.rs with --configure-args=--with-linked-mpi",
+        description.lines().next().unwrap_or_default()
+    )))
 }
 
 /// An `int` result of an MPI function.
@@ -240,49 +244,4 @@ pub(crate) fn read_text(fill: impl FnOnce(*mut c_char, *mut c_int) -> c_int) -> 
         .to_string_lossy()
         .trim()
         .into()
-}
-
-/// The shared object that an address belongs to.
-pub(crate) fn file_of(address: *const c_void) -> Option<PathBuf> {
-    // SAFETY: `Dl_info` is plain data, and on success its name is a C string owned by the loader.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        (libc::dladdr(address, &mut info) != 0 && !info.dli_fname.is_null())
-            .then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::vendor_and_version;
-
-    #[test]
-    fn vendors_and_releases_are_read_from_version_texts() {
-        for (text, vendor, version) in [
-            (
-                "Open MPI v4.1.4, package: Debian OpenMPI, ident: 4.1.4",
-                "Open MPI",
-                "4.1.4",
-            ),
-            (
-                "MPICH Version:\t4.0.2\nMPICH Release date:\tThu Apr  7",
-                "MPICH",
-                "4.0.2",
-            ),
-            (
-                "Intel(R) MPI Library 2021.10 for Linux* OS",
-                "Intel MPI",
-                "2021.10",
-            ),
-            ("MVAPICH2 Version      :\t2.3.7", "MVAPICH", "2.3.7"),
-            (
-                "MPI VERSION    : CRAY MPICH version 8.1.25.17 (ANL base 3.4a2)",
-                "Cray MPICH",
-                "8.1.25.17",
-            ),
-            ("", "unknown", "unknown"),
-        ] {
-            assert_eq!(vendor_and_version(text), (vendor.into(), version.into()));
-        }
-    }
 }

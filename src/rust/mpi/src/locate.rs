@@ -1,108 +1,116 @@
-//! Where to look for an MPI library, and which `mpiexec` belongs to one.
+//! Which MPI the user means: the first that the environment points to.
 
 use std::env;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::launcher::{Launcher, LauncherKind};
+use crate::installation::{self, Installation};
+use crate::{file_names, loader, Launcher, LauncherKind};
 
-#[cfg(not(target_os = "macos"))]
-mod names {
-    pub const OPEN_MPI: &[&str] = &["libmpi.so.40"];
-    pub const MPICH: &[&str] = &["libmpi.so.12", "libmpich.so.12"];
-    pub const OTHER: &[&str] = &["libmpi_abi.so.1", "libmpi.so"];
+/// Variables in which the modules of Cray MPICH, Intel MPI and others give their prefix.
+const PREFIX_VARIABLES: &[&str] = &["CRAY_MPICH_DIR", "I_MPI_ROOT", "MPICH_DIR"];
+
+/// The files of one MPI. If none of them loads, no other MPI takes its place.
+pub struct Choice {
+    /// Paths, or names for the loader to find. Best first.
+    pub libraries: Vec<PathBuf>,
+    /// What points to them, for messages.
+    pub source: String,
+    /// Whether it is merely what the system has, which nobody has asked for.
+    pub is_default: bool,
 }
 
-#[cfg(target_os = "macos")]
-mod names {
-    pub const OPEN_MPI: &[&str] = &["libmpi.40.dylib"];
-    pub const MPICH: &[&str] = &["libmpi.12.dylib", "libmpich.12.dylib"];
-    pub const OTHER: &[&str] = &["libmpi_abi.1.dylib", "libmpi.dylib"];
-}
-
-pub fn usual_names() -> Vec<&'static str> {
-    [names::OPEN_MPI, names::MPICH, names::OTHER].concat()
-}
-
-/// Libraries to try, best first.
-pub fn candidates(launcher: Option<&Launcher>) -> Vec<OsString> {
-    if let Some(chosen) = env::var_os("RMPI_LIBRARY").filter(|name| !name.is_empty()) {
-        return vec![chosen];
-    }
-    let mut found = Vec::new();
-    let on_path = on_path("mpiexec");
-    if let Some(launcher) = launcher {
-        let programs = launcher.program().into_iter().chain(on_path.clone());
-        for program in programs.filter(|program| kind_of(program) == launcher.kind) {
-            found.extend(libraries_of(&program));
-        }
-        found.extend(family_names(launcher.kind).iter().map(OsString::from));
-    }
-    found.extend(on_path.iter().flat_map(|program| libraries_of(program)));
-    found.extend(usual_names().into_iter().map(OsString::from));
-    let mut seen = std::collections::HashSet::new();
-    found.retain(|candidate| seen.insert(candidate.clone()));
-    found
-}
-
-fn family_names(kind: LauncherKind) -> &'static [&'static str] {
-    match kind {
-        LauncherKind::OpenMpi => names::OPEN_MPI,
-        LauncherKind::Hydra => names::MPICH,
-        LauncherKind::Slurm | LauncherKind::Other => &[],
-    }
-}
-
-/// Whose launcher a program is, from the name behind its links or from its neighbours.
-fn kind_of(program: &Path) -> LauncherKind {
-    let real = program.canonicalize().unwrap_or_else(|_| program.into());
-    let name = real.file_name().unwrap_or_default().to_string_lossy();
-    if name.contains("hydra") || name.ends_with(".mpich") {
-        LauncherKind::Hydra
-    } else if name.contains("rte") || real.with_file_name("ompi_info").exists() {
-        LauncherKind::OpenMpi
-    } else if real.with_file_name("hydra_pmi_proxy").exists() {
-        LauncherKind::Hydra
-    } else {
-        LauncherKind::Other
-    }
-}
-
-/// The libraries installed with a launcher: in its prefix, or by name where MPIs share a prefix.
-fn libraries_of(program: &Path) -> Vec<OsString> {
-    let real = program.canonicalize().unwrap_or_else(|_| program.into());
-    let family = family_names(kind_of(&real));
-    let names = if family.is_empty() {
-        usual_names()
-    } else {
-        family.to_vec()
-    };
-    let prefix = real.ancestors().nth(2).unwrap_or(Path::new("/"));
-    let in_prefix = ["lib", "lib64", "lib/release"]
-        .iter()
-        .flat_map(|folder| names.iter().map(move |name| prefix.join(folder).join(name)))
-        .filter(|path| path.exists());
-    in_prefix
-        .map(OsString::from)
-        .chain(family.iter().map(OsString::from))
-        .collect()
-}
-
-/// The `mpiexec` that belongs to a library: the nearest one of its kind.
-pub fn mpiexec_of(library: &Path, kind: LauncherKind) -> Option<PathBuf> {
-    let library = library.canonicalize().ok()?;
-    let names = ["mpiexec.openmpi", "mpiexec.mpich", "mpiexec"];
-    let nearby = library.ancestors().skip(2).take(2);
-    let nearby = nearby.flat_map(|prefix| names.map(|name| prefix.join("bin").join(name)));
-    nearby
-        .chain(names.into_iter().filter_map(on_path))
-        .find(|program| {
-            program.is_file() && [kind, LauncherKind::Other].contains(&kind_of(program))
+impl Choice {
+    fn of(libraries: Vec<PathBuf>, source: impl ToString) -> Option<Self> {
+        (!libraries.is_empty()).then(|| Self {
+            libraries,
+            source: source.to_string(),
+            is_default: false,
         })
+    }
 }
 
-fn on_path(name: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?)
-        .map(|folder| folder.join(name))
-        .find(|path| path.is_file())
+pub fn choose(launcher: Option<&Launcher>) -> Choice {
+    let family = launcher.map_or(&[][..], |launcher| file_names::of_family(launcher.kind));
+    let suits_launcher = |choice: &Choice| {
+        family.is_empty()
+            || family
+                .iter()
+                .any(|name| choice.libraries[0].ends_with(name))
+    };
+    let in_environment = || {
+        let mut programs = of_programs_on_path().filter(suits_launcher);
+        match programs.next() {
+            Some(choice) if !choice.is_default => Some(choice),
+            systems => of_modules().find(suits_launcher).or(systems),
+        }
+    };
+    let chosen = named_by_user().or_else(|| of_launcher(launcher?));
+    chosen.or_else(in_environment).unwrap_or_else(|| {
+        let others = file_names::usual()
+            .into_iter()
+            .filter(|name| !family.contains(name));
+        Choice {
+            libraries: family
+                .iter()
+                .copied()
+                .chain(others)
+                .map(PathBuf::from)
+                .collect(),
+            source: "the usual names".into(),
+            is_default: true,
+        }
+    })
+}
+
+fn named_by_user() -> Option<Choice> {
+    let name = PathBuf::from(env::var_os("RMPI_LIBRARY").filter(|name| !name.is_empty())?);
+    let is_bare = name.parent() == Some(Path::new(""));
+    let mut in_modules = loader::module_folders()
+        .into_iter()
+        .map(|folder| folder.join(&name));
+    let in_module = in_modules.find(|file| is_bare && file.exists());
+    Choice::of(vec![in_module.unwrap_or(name)], "RMPI_LIBRARY")
+}
+
+fn of_launcher(launcher: &Launcher) -> Option<Choice> {
+    let program = launcher.program()?;
+    let is_this_one =
+        |its: &Installation| [its.kind(), LauncherKind::Other].contains(&launcher.kind);
+    let libraries = Installation::of(&program).filter(is_this_one)?.libraries();
+    Choice::of(libraries, format!("the launcher {}", program.display()))
+}
+
+/// A site's wrapper has no library beside it, and an MPI that is built for Slurm has no `mpiexec`.
+fn of_programs_on_path() -> impl Iterator<Item = Choice> {
+    installation::on_path(&["mpiexec", "mpicc"]).filter_map(|(program, its)| {
+        let choice = Choice::of(its.libraries(), format!("{} on PATH", program.display()))?;
+        Some(Choice {
+            is_default: its.is_systems(),
+            ..choice
+        })
+    })
+}
+
+fn of_modules() -> impl Iterator<Item = Choice> {
+    let in_folders = |folders: Vec<PathBuf>, variable: &'static str| {
+        let found = folders
+            .into_iter()
+            .map(|folder| file_names::any_in(&folder));
+        found.filter_map(move |libraries| Choice::of(libraries, variable))
+    };
+    let mut folders = loader::module_folders();
+    // An R that was built from source puts these in front of any module's.
+    folders.retain(|folder| {
+        !["/usr/local/lib", "/usr/local/lib64"]
+            .map(Path::new)
+            .contains(&&**folder)
+    });
+    let in_prefixes = PREFIX_VARIABLES.iter().filter_map(|variable| {
+        let prefix = Path::new(&env::var_os(variable)?).canonicalize().ok()?;
+        Choice::of(installation::libraries_under(&prefix, &[]), variable)
+    });
+    let crays = "CRAY_LD_LIBRARY_PATH";
+    in_folders(folders, "LD_LIBRARY_PATH")
+        .chain(in_prefixes)
+        .chain(in_folders(loader::folders_in(crays), crays))
 }

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::library::file_of;
+use crate::loader::file_of;
 
 /// The handler of a fork is given no argument.
 static IS_FORKED_CHILD: AtomicBool = AtomicBool::new(false);

@@ -1,25 +1,81 @@
 //! `MPI_Comm_spawn`, by this process alone.
 
-use std::ffi::{c_char, CString};
+use std::ffi::{c_char, c_int, CString};
 use std::ptr::{null, null_mut};
 use std::thread::{Builder, JoinHandle};
 
 use crate::abi::Handle;
-use crate::{deaf_to_interrupts, Communicator, Error, Library, Mpi, Phase, Result};
+use crate::{deaf_to_interrupts, pairing, vendor};
+use crate::{Communicator, Error, Library, Mpi, Phase, Result};
 
 pub struct Spawn {
     /// The program, and then its arguments.
     pub command: Vec<CString>,
+    /// At least one. Their processes make up one world, in this order.
+    pub parts: Vec<Part>,
+}
+
+/// Processes that are started with the same hints.
+pub struct Part {
     pub count: i32,
     /// MPI's hints, such as `host` and `wdir`.
     pub info: Vec<(CString, CString)>,
+}
+
+impl Part {
+    /// A library that is built without error checks would cut a long hint short.
+    fn require_short_hints(&self, library: &Library) -> Result<()> {
+        // Open MPI's constants count the final zero, and MPICH's do not.
+        let (longest_key, longest_value) = match &library.vendor[..] {
+            vendor::OPEN_MPI => (35, 255),
+            _ => (255, 1024),
+        };
+        for (key, value) in &self.info {
+            let (what, bytes, limit, constant) = if key.count_bytes() > longest_key {
+                ("the", key.count_bytes(), longest_key, "MPI_MAX_INFO_KEY")
+            } else if value.count_bytes() > longest_value {
+                (
+                    "the value of the",
+                    value.count_bytes(),
+                    longest_value,
+                    "MPI_MAX_INFO_VAL",
+                )
+            } else {
+                continue;
+            };
+            return Err(Error::Argument(format!(
+                "{what} info key \"{:.40}\" has {bytes} bytes, but {} allows {limit} ({constant})",
+                key.to_string_lossy(),
+                library.vendor
+            )));
+        }
+        Ok(())
+    }
+
+    /// Adds the new object to `infos` even if it cannot be filled, so that it is freed.
+    fn create_info(&self, library: &Library, infos: &mut Vec<Handle>) -> Result<()> {
+        if self.info.is_empty() {
+            infos.push(library.constants.info_null);
+            return Ok(());
+        }
+        let mut info = Handle::UNSET;
+        // SAFETY: the strings outlive the calls, and no other thread calls MPI meanwhile.
+        unsafe {
+            call!(library.MPI_Info_create(&mut info))?;
+            infos.push(info);
+            for (key, value) in &self.info {
+                call!(library.MPI_Info_set(info, key.as_ptr(), value.as_ptr()))?;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Spawn {
     /// The intercommunicator to the new processes. It blocks for ever if one dies before it starts
     /// MPI, and nothing cancels it.
     pub fn run(&self, mpi: &'static Mpi) -> Result<Communicator> {
-        mpi.require_running()?;
+        self.prepare(mpi)?;
         Communicator::of(mpi, self.call(mpi.library())?)
     }
 
@@ -30,7 +86,7 @@ impl Spawn {
         mpi: &'static Mpi,
         wait: impl FnOnce(&dyn Fn() -> bool) -> std::result::Result<(), E>,
     ) -> std::result::Result<Communicator, E> {
-        mpi.require_running()?;
+        self.prepare(mpi)?;
         assert!(!mpi.has_company());
         let (library, thread) = (mpi.library(), Builder::new().stack_size(16 << 20));
         let thread: JoinHandle<_> = deaf_to_interrupts(|| thread.spawn(move || self.call(library)))
@@ -42,30 +98,68 @@ impl Spawn {
         Ok(Communicator::of(mpi, thread.join().map_err(failure)??)?)
     }
 
+    fn prepare(&self, mpi: &Mpi) -> Result<()> {
+        mpi.require_running()?;
+        for part in &self.parts {
+            part.require_short_hints(mpi.library())?;
+        }
+        if mpi.launcher().is_none() {
+            pairing::warn_of_foreign_spawner(mpi.library());
+        }
+        Ok(())
+    }
+
     fn call(&self, library: &Library) -> Result<Handle> {
+        let mut infos = Vec::new();
+        let created = self
+            .parts
+            .iter()
+            .try_for_each(|part| part.create_info(library, &mut infos));
+        let outcome = created.and_then(|()| self.call_with(&infos, library));
+        for mut info in infos
+            .into_iter()
+            .filter(|&info| info != library.constants.info_null)
+        {
+            // SAFETY: we created it, and no other thread calls MPI meanwhile.
+            unsafe { call!(library.MPI_Info_free(&mut info)) }?;
+        }
+        outcome
+    }
+
+    fn call_with(&self, infos: &[Handle], library: &Library) -> Result<Handle> {
         let words = self.command.iter().map(|word| word.as_ptr());
         let words: Vec<*const c_char> = words.chain([null()]).collect();
-        let (program, arguments, count) = (words[0], words[1..].as_ptr(), self.count);
-        let (alone, mut info, mut new) =
-            (library.constants.comm_self, Handle::UNSET, Handle::UNSET);
-        // SAFETY: the strings outlive the calls, and no other thread calls MPI meanwhile.
-        unsafe {
-            call!(library.MPI_Info_create(&mut info))?;
-            let hints = if self.info.is_empty() {
-                library.constants.info_null
-            } else {
-                info
-            };
-            let set = |(key, value): &(CString, CString)| {
-                call!(library.MPI_Info_set(info, key.as_ptr(), value.as_ptr()))
-            };
-            let outcome = self.info.iter().try_for_each(set).and_then(|()| {
-                let codes = null_mut();
+        let (program, arguments) = (words[0], words[1..].as_ptr());
+        let counts: Vec<c_int> = self.parts.iter().map(|part| part.count).collect();
+        let (alone, mut new, codes) = (library.constants.comm_self, Handle::UNSET, null_mut());
+        if let (&[count], &[info]) = (&counts[..], infos) {
+            // SAFETY: the strings outlive the call, and no other thread calls MPI meanwhile.
+            unsafe {
                 call!(library
-                    .MPI_Comm_spawn(program, arguments, count, hints, 0, alone, &mut new, codes))
-            });
-            call!(library.MPI_Info_free(&mut info))?;
-            outcome.map(|()| new)
+                    .MPI_Comm_spawn(program, arguments, count, info, 0, alone, &mut new, codes))
+            }?;
+            return Ok(new);
         }
+        let (programs, arguments) = (vec![program; counts.len()], vec![arguments; counts.len()]);
+        let as_ints: Vec<c_int> = infos.iter().map(|info| info.as_int()).collect();
+        let infos = match library.abi.has_int_handles() {
+            true => as_ints.as_ptr().cast(),
+            false => infos.as_ptr().cast(),
+        };
+        // SAFETY: as above, and each array has an element for each part.
+        unsafe {
+            call!(library.MPI_Comm_spawn_multiple(
+                counts.len() as c_int,
+                programs.as_ptr(),
+                arguments.as_ptr(),
+                counts.as_ptr(),
+                infos,
+                0,
+                alone,
+                &mut new,
+                codes
+            ))
+        }?;
+        Ok(new)
     }
 }

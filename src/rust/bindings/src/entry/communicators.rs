@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::rc::Rc;
 use std::time::Duration;
 
-use rmpi_mpi::spawn::Spawn;
+use rmpi_mpi::spawn::{Part, Spawn};
 use rmpi_transport::{derive, Children, Comm};
 
 use crate::arguments::int;
@@ -115,10 +115,11 @@ entry_points!(
         Ok(slot.set(Some(derive::merge(&intercomm, high)?)))
     }
 
-    /// `slavearg` is the program and its arguments, and `info` is keys and values in turn.
+    /// `slavearg` is the program and its arguments, and `info` is keys and values in turn. `nslaves`
+    /// has a count for each part of the new world, and `info` as many keys for each.
     fn rs_comm_spawn(
         slavearg: Vec<CString>,
-        nslaves: i32,
+        nslaves: Vec<i32>,
         info: Vec<CString>,
         runs_r: bool,
         reports: &[u8],
@@ -127,10 +128,17 @@ entry_points!(
     ) -> Result<i32> {
         let slot = CommSlot::changeable(intercomm, "intercomm")?;
         require_plain_mpi(runtime())?;
+        let mut hints = info.as_chunks().0.iter().cloned().map(Into::into);
+        let part = |&count| Part {
+            count,
+            info: hints
+                .by_ref()
+                .take(info.len() / 2 / nslaves.len())
+                .collect(),
+        };
         let spawn = Spawn {
             command: slavearg,
-            count: nslaves,
-            info: info.as_chunks().0.iter().cloned().map(Into::into).collect(),
+            parts: nslaves.iter().map(part).collect(),
         };
         let children = Children {
             run_r: runs_r,

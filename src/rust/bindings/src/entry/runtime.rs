@@ -30,6 +30,7 @@ entry_points!(
             "mpiexec": mpiexec.as_ref().map(|path| path.as_os_str()),
             "can.spawn": library.can_spawn(),
             "description": &library.description[..],
+            "profiler": library.profiler.as_ref().map(|tool| tool.path.as_os_str()),
         }
     }
 

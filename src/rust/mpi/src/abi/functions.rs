@@ -117,13 +117,13 @@ type Text = *const c_char;
 type TextOut = *mut c_char;
 
 functions! {
+    MPI_Init(argc: IntOut, argv: *mut c_void);
     MPI_Init_thread(argc: IntOut, argv: *mut c_void, required: c_int, provided: IntOut);
     MPI_Initialized(flag: IntOut);
     MPI_Finalize();
     MPI_Finalized(flag: IntOut);
     MPI_Abort(comm: Handle, code: c_int);
     MPI_Error_string(code: c_int, text: TextOut, length: IntOut);
-    MPI_Get_library_version(text: TextOut, length: IntOut);
     MPI_Get_processor_name(text: TextOut, length: IntOut);
 
     MPI_Comm_rank(comm: Handle, rank: IntOut);
@@ -148,6 +148,8 @@ functions! {
         tag: c_int, new: HandleOut);
     MPI_Intercomm_merge(comm: Handle, high: c_int, new: HandleOut);
 
+    MPI_Comm_spawn_multiple(parts: c_int, programs: *const Text, arguments: *const *const Text, counts: Ints,
+        infos: *const c_void, root: c_int, comm: Handle, new: HandleOut, codes: IntOut);
     MPI_Info_create(info: HandleOut);
     MPI_Info_set(info: Handle, key: Text, value: Text);
     MPI_Info_free(info: HandleOut);

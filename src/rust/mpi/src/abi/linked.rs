@@ -49,7 +49,7 @@ impl Abi for Linked {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::library::{file_of, Library};
+    use crate::{library::Library, loader::file_of};
 
     #[test]
     fn our_constants_are_those_of_the_real_header() {

@@ -4,7 +4,7 @@ use std::collections::btree_map::Entry;
 use std::ffi::CString;
 use std::hash::{BuildHasher, RandomState};
 
-use rmpi_mpi::spawn::Spawn;
+use rmpi_mpi::spawn::{Part, Spawn};
 use rmpi_mpi::{process::die, ulfm};
 use rmpi_transport::{Error, ErrorKind, Result};
 
@@ -172,8 +172,7 @@ impl Participant {
         let replacements = Replacements {
             spawn: Spawn {
                 command,
-                count,
-                info,
+                parts: vec![Part { count, info }],
             },
             welcomes: vacant.iter().map(welcome).collect(),
             leader,

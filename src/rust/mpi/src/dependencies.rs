@@ -1,0 +1,212 @@
+//! Giving an MPI the libraries that it would get in a C program.
+//!
+//! The system's folder in `LD_LIBRARY_PATH` hides those of a module, and those that a `RUNPATH`
+//! names. A running process cannot change that search. But the loader does not search for a name
+//! that it has loaded already, so we load each hidden library first, by its path.
+
+use std::collections::VecDeque;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use elf::abi::{DT_NEEDED, DT_RPATH, DT_RUNPATH, SHT_DYNAMIC};
+use elf::{endian::NativeEndian, file::Class, ElfStream};
+
+use crate::loader::{self, SharedObject};
+
+/// Where MPI and the libraries under it keep what they load later, beside their own files.
+const COMPONENT_FOLDERS: &[&str] = &[
+    "openmpi",
+    "pmix",
+    "ucx",
+    "ucc",
+    "libfabric",
+    "prov",
+    "hwloc",
+];
+const COMPONENT_VARIABLES: &[&str] = &[
+    "OMPI_MCA_mca_base_component_path",
+    "PMIX_MCA_mca_base_component_path",
+    "UCX_MODULE_DIR",
+];
+
+/// What a shared object asks of the loader.
+#[derive(Default, Clone)]
+struct Needs {
+    names: Vec<OsString>,
+    /// Searched before `LD_LIBRARY_PATH`, for the objects below this one too.
+    rpath: Vec<PathBuf>,
+    /// Searched after it. Where there is one, no `RPATH` counts.
+    runpath: Vec<PathBuf>,
+}
+
+impl Needs {
+    /// `None` for a file that the loader would pass over.
+    fn of(file: &Path) -> Option<Self> {
+        let mut elf = ElfStream::<NativeEndian, _>::open_stream(File::open(file).ok()?).ok()?;
+        if (elf.ehdr.class == Class::ELF64) != (usize::BITS == 64) {
+            return None;
+        }
+        let sections = elf.section_headers();
+        let dynamic = sections
+            .iter()
+            .find(|section| section.sh_type == SHT_DYNAMIC)?;
+        let strings = *sections.get(dynamic.sh_link as usize)?;
+        let entries: Vec<_> = elf.dynamic().ok()??.iter().collect();
+        let strings = elf.section_data_as_strtab(&strings).ok()?;
+        let texts = |tag| {
+            let tagged = entries.iter().filter(move |entry| entry.d_tag == tag);
+            tagged.filter_map(|entry| strings.get_raw(entry.d_val() as usize).ok())
+        };
+        let folders = |tag| {
+            let folders = texts(tag).flat_map(|list| list.split(|&byte| byte == b':'));
+            folders.map(|folder| with_origin(folder, file)).collect()
+        };
+        Some(Self {
+            names: texts(DT_NEEDED)
+                .map(|name| OsStr::from_bytes(name).into())
+                .collect(),
+            rpath: folders(DT_RPATH),
+            runpath: folders(DT_RUNPATH),
+        })
+    }
+
+    /// The file that `name` means, with its own needs, given an `LD_LIBRARY_PATH`.
+    fn find(&self, name: &OsStr, search_path: &[PathBuf]) -> Option<(PathBuf, Self)> {
+        let rpath = self.rpath.iter().filter(|_| self.runpath.is_empty());
+        let mut folders = rpath.chain(search_path).chain(&self.runpath);
+        folders.find_map(|folder| {
+            let file = folder.join(name);
+            Self::of(&file).map(|needs| (file, needs))
+        })
+    }
+}
+
+fn with_origin(folder: &[u8], file: &Path) -> PathBuf {
+    let rest = folder
+        .strip_prefix(b"$ORIGIN")
+        .or(folder.strip_prefix(b"${ORIGIN}"));
+    let origin = rest.and(file.parent()).unwrap_or(Path::new(""));
+    OsStr::from_bytes(&[origin.as_os_str().as_bytes(), rest.unwrap_or(folder)].concat()).into()
+}
+
+struct Dependency {
+    name: OsString,
+    file: PathBuf,
+    needs: Vec<OsString>,
+    /// The loader would take another file for this name, or find none.
+    is_hidden: bool,
+}
+
+/// Dropping it unloads what nothing else has come to use.
+pub struct Dependencies {
+    module_folders: Vec<PathBuf>,
+    folders_at_start: Vec<PathBuf>,
+    /// Names that have been looked for.
+    seen: Vec<OsString>,
+    /// Those that hold the library and its dependencies.
+    folders: Vec<PathBuf>,
+    objects: Vec<SharedObject>,
+}
+
+impl Dependencies {
+    /// Before `library` is loaded.
+    pub fn load_for(library: &Path) -> Self {
+        let mut all = Self {
+            module_folders: loader::module_folders(),
+            folders_at_start: loader::folders_at_start(),
+            seen: Vec::new(),
+            folders: library.parent().into_iter().map(PathBuf::from).collect(),
+            objects: Vec::new(),
+        };
+        all.load_hidden(Needs::of(library).unwrap_or_default());
+        all
+    }
+
+    /// After `library` is loaded: for its components, and for the `names` that it will ask for.
+    pub fn keep_with_those_for_later(mut self, library: &Path, names: &[&str]) {
+        let names = names.iter().map(OsString::from).collect();
+        let own = Needs::of(library).unwrap_or_default();
+        self.load_hidden(Needs { names, ..own });
+        for component in self.components() {
+            self.load_hidden(Needs::of(&component).unwrap_or_default());
+        }
+        std::mem::forget(self.objects);
+    }
+
+    fn components(&self) -> Vec<PathBuf> {
+        let files_in = |folder: PathBuf, ending: &'static str| {
+            let files = folder.read_dir().into_iter().flatten().flatten();
+            let files = files.map(|entry| entry.path());
+            files.filter(move |file| file.as_os_str().as_bytes().ends_with(ending.as_bytes()))
+        };
+        let beside = self.folders.iter();
+        let beside = beside.flat_map(|folder| COMPONENT_FOLDERS.iter().map(|sub| folder.join(sub)));
+        let named = COMPONENT_VARIABLES
+            .iter()
+            .flat_map(|name| loader::folders_in(name));
+        let providers = loader::folders_in("FI_PROVIDER_PATH").into_iter();
+        // UCX's components have a version, and a package for users may lack the plain name.
+        let components = beside
+            .chain(named)
+            .flat_map(|folder| files_in(folder.clone(), ".so").chain(files_in(folder, ".so.0")));
+        components
+            .chain(providers.flat_map(|folder| files_in(folder, "-fi.so")))
+            .collect()
+    }
+
+    fn load_hidden(&mut self, needs: Needs) {
+        let mut waiting = self.resolve(needs);
+        while let Some(hidden) = waiting.iter().position(|each| each.is_hidden) {
+            self.load(waiting.remove(hidden), &mut waiting);
+        }
+    }
+
+    /// All that `needs` would bring in from outside the system's folder. As in the loader, the
+    /// first object to ask for a name, breadth first, decides which file it is.
+    fn resolve(&mut self, needs: Needs) -> Vec<Dependency> {
+        let (mut found, mut queue) = (Vec::new(), VecDeque::from([needs]));
+        while let Some(asker) = queue.pop_front() {
+            for name in &asker.names {
+                if self.seen.contains(name) {
+                    continue;
+                }
+                let wanted = asker.find(name, &self.module_folders);
+                let Some((file, mut needs)) = wanted else {
+                    continue;
+                };
+                self.seen.push(name.clone());
+                let folder = file.parent().and_then(|folder| folder.canonicalize().ok());
+                let folder = folder.filter(|folder| !self.folders.contains(folder));
+                self.folders.extend(folder);
+                if loader::loaded(name).is_some() {
+                    continue;
+                }
+                let taken = asker.find(name, &self.folders_at_start);
+                found.push(Dependency {
+                    name: name.clone(),
+                    is_hidden: taken.is_none_or(|(taken, _)| taken != file),
+                    file,
+                    needs: needs.names.clone(),
+                });
+                needs.rpath.extend(asker.rpath.iter().cloned());
+                queue.push_back(needs);
+            }
+        }
+        found
+    }
+
+    /// Its own dependencies go first, hidden or not: alone, it inherits no `RPATH` to find them by.
+    fn load(&mut self, dependency: Dependency, waiting: &mut Vec<Dependency>) {
+        for name in &dependency.needs {
+            if let Some(below) = waiting.iter().position(|each| each.name == *name) {
+                self.load(waiting.remove(below), waiting);
+            }
+        }
+        // SAFETY: MPI is about to load this file, and so to run its initialisers.
+        let object = unsafe { SharedObject::open(Some(&dependency.file), libc::RTLD_LAZY) };
+        // Whether a failure matters shows when MPI loads it: most components are optional.
+        self.objects.extend(object.ok());
+    }
+}
