@@ -31,7 +31,8 @@ The result is an ordinary \R value. A change to it is private to the rank that m
 stays valid after \code{\link{mpi.finalize}}. The memory is freed when the last rank of the host has
 dropped the value and collected its garbage, or has ended. Attributes are copied to each rank.
 
-The memory comes from \file{/dev/shm}, which must have room; containers often limit it.
+On Linux the memory comes from \file{/dev/shm}, which must have room; containers often limit it.
+Elsewhere it is a file in \env{TMPDIR}.
 
 \code{\link{mpi.map}} does not send a global variable that \code{mpi.share2slave} has shared, unless it has
 changed. To that end the pool holds on to the value until it closes, the name is shared again, or

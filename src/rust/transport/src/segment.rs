@@ -1,8 +1,13 @@
 //! Memory that the ranks of one host share. It owes nothing to MPI, and so outlives it.
+//!
+//! It is an ordinary file, since macOS refuses to map an object of `shm_open` privately.
 
-use std::ffi::{c_int, CStr, CString};
+use std::ffi::c_int;
+use std::fs::{self, File};
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -16,12 +21,11 @@ pub struct Segment {
     mapping: Rc<Mapping>,
 }
 
-struct Name(CString);
+struct Name(PathBuf);
 
 impl Drop for Name {
     fn drop(&mut self) {
-        // SAFETY: the name is a C string.
-        unsafe { libc::shm_unlink(self.0.as_ptr()) };
+        let _ = fs::remove_file(&self.0);
     }
 }
 
@@ -34,22 +38,22 @@ impl Drop for Mapping {
     }
 }
 
-fn failure(action: &str, bytes: usize, cause: io::Error) -> Error {
-    Error::comm(format!(
-        "cannot {action} {bytes} bytes of shared memory: {cause}. The ranks of a host need one /dev/shm, with room for it."
-    ))
-}
-
-fn open(name: &CStr, flags: c_int) -> io::Result<OwnedFd> {
-    // SAFETY: the name is a C string.
-    match unsafe { libc::shm_open(name.as_ptr(), flags, 0o600) } {
-        -1 => Err(io::Error::last_os_error()),
-        // SAFETY: the descriptor is new.
-        file => Ok(unsafe { OwnedFd::from_raw_fd(file) }),
+/// Linux keeps the files of `/dev/shm` in memory alone. Elsewhere the ranks share a file's cache.
+fn folder() -> PathBuf {
+    match cfg!(target_os = "linux") {
+        true => "/dev/shm".into(),
+        false => std::env::temp_dir(),
     }
 }
 
-fn map(file: &OwnedFd, bytes: usize, sharing: c_int) -> io::Result<*mut [u8]> {
+fn failure(action: &str, bytes: usize, cause: io::Error) -> Error {
+    Error::comm(format!(
+        "cannot {action} {bytes} bytes of shared memory: {cause}. The ranks of a host need one {}, with room for it.",
+        folder().display()
+    ))
+}
+
+fn map(file: &File, bytes: usize, sharing: c_int) -> io::Result<*mut [u8]> {
     let access = libc::PROT_READ | libc::PROT_WRITE;
     // SAFETY: the kernel chooses a free place.
     match unsafe {
@@ -69,7 +73,7 @@ fn map(file: &OwnedFd, bytes: usize, sharing: c_int) -> io::Result<*mut [u8]> {
 
 /// Takes the memory now: a shortage found on first touch would be a bus error.
 #[cfg(target_os = "linux")]
-fn reserve(file: &OwnedFd, bytes: usize) -> io::Result<()> {
+fn reserve(file: &File, bytes: usize) -> io::Result<()> {
     // SAFETY: the descriptor is open.
     match unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, bytes as libc::off_t) } {
         0 => Ok(()),
@@ -78,8 +82,8 @@ fn reserve(file: &OwnedFd, bytes: usize) -> io::Result<()> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn reserve(file: &OwnedFd, bytes: usize) -> io::Result<()> {
-    std::fs::File::from(file.try_clone()?).set_len(bytes as u64)
+fn reserve(file: &File, bytes: usize) -> io::Result<()> {
+    file.set_len(bytes as u64)
 }
 
 impl Segment {
@@ -88,14 +92,18 @@ impl Segment {
         let time = SystemTime::now()
             .duration_since(UNIX_EPOCH)
             .unwrap_or_default();
-        let name = format!(
-            "/Rmpi.rs.{:x}.{:x}",
+        let name = folder().join(format!(
+            "Rmpi.rs.{:x}.{:x}",
             std::process::id(),
             time.subsec_nanos()
-        );
+        ));
         let create = || {
-            let name = CString::new(name)?;
-            let file = open(&name, libc::O_RDWR | libc::O_CREAT | libc::O_EXCL)?;
+            let file = File::options()
+                .read(true)
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(&name)?;
             let name = Name(name);
             reserve(&file, bytes)?;
             let mapping = Rc::new(Mapping(map(&file, bytes, libc::MAP_SHARED)?));
@@ -104,7 +112,7 @@ impl Segment {
         create().map_err(|cause| failure("reserve", bytes, cause))
     }
 
-    pub fn name(&self) -> &CStr {
+    pub fn name(&self) -> &Path {
         &self.name.0
     }
 
@@ -121,8 +129,8 @@ impl Owner for Segment {
 }
 
 /// Maps a segment of `bytes` so that a write copies its page first. The caller unmaps it.
-pub fn map_privately(name: &CStr, bytes: usize) -> Result<*mut [u8]> {
-    open(name, libc::O_RDONLY)
+pub fn map_privately(name: &Path, bytes: usize) -> Result<*mut [u8]> {
+    File::open(name)
         .and_then(|file| map(&file, bytes, libc::MAP_PRIVATE | libc::MAP_NORESERVE))
         .map_err(|cause| failure("map", bytes, cause))
 }

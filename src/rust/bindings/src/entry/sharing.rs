@@ -1,6 +1,6 @@
 //! The steps of `mpi.share()`. A rank fills at most one segment at a time.
 
-use std::ffi::{CString, OsStr};
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use rmpi_transport::{collective, Segment};
@@ -26,7 +26,7 @@ entry_points!(
         }
         let name = segment.name().to_owned();
         runtime().kept.segment.replace(Some(segment));
-        OsStr::from_bytes(name.as_bytes()).into_r()
+        name.as_os_str().into_r()
     }
 
     /// Copies rank 0's segment to those of the other ranks.
@@ -43,13 +43,9 @@ entry_points!(
         Ok(())
     }
 
-    fn rs_map_segment(
-        name: Vec<CString>,
-        like: Sexp,
-        length: Sexp,
-        attributes: Sexp,
-    ) -> Result<Sexp> {
-        mapped::vector(&name[0], like.kind(), size(like, length)?.0, attributes)
+    fn rs_map_segment(name: &[u8], like: Sexp, length: Sexp, attributes: Sexp) -> Result<Sexp> {
+        let name = OsStr::from_bytes(name).as_ref();
+        mapped::vector(name, like.kind(), size(like, length)?.0, attributes)
     }
 
     /// Whatever method `length()` may have for it.
