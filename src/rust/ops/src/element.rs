@@ -88,7 +88,6 @@ pub trait Element: Copy + Send + Sync + 'static {
 /// Double or float: the types with arithmetic of their own, and with vector operators.
 pub trait Real: Element + PartialEq + Add<Output = Self> + Mul<Output = Self> {
     const ZERO: Self;
-    const ONE: Self;
 }
 
 macro_rules! real {
@@ -108,7 +107,6 @@ macro_rules! real {
 
         impl Real for $real {
             const ZERO: Self = 0.0;
-            const ONE: Self = 1.0;
         }
     };
 }

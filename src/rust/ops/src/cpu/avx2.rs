@@ -72,7 +72,11 @@ fn in_blocks<T: Real, const ROWS: usize>(
         let columns = left..n.min(left + BLOCK_COLUMNS);
         for front in (0..k).step_by(DEPTH) {
             let depth = front..k.min(front + DEPTH);
-            let beta = if front == 0 { beta } else { T::ONE };
+            let beta = if front == 0 {
+                beta
+            } else {
+                T::from_double(1.0)
+            };
             let block_b = b.only_columns(columns.clone()).only_rows(depth.clone());
             pack(block_b.transpose(), packed_b);
             for top in (0..m).step_by(STRIPS_OF_A * ROWS) {
