@@ -26,6 +26,9 @@ use_installed_tools() {
 }
 use_installed_tools
 
+# The MPIs on which most tests run only in the slow suite, one a line.
+sampled_mpis() { "$RMPI_ROOT/tools/with-mpi.sh" --list | awk -F '\t' '$4 ~ /sampled/ { print $1 }'; }
+
 # Lets Open MPI 4 and 5 run as root, as in a container, and start more ranks than there are cores.
 permit_test_launches() {
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

@@ -12,7 +12,8 @@
 #   mpi              every file in tests/mpi
 #   NAME             tests/mpi/NAME.R, with wildcards as in 'pool-*', or the path of such a file
 #
-#   -m, --mpi A,B    only these of openmpi4, mpich4, openmpi5, mpich5, abi, intel, mvapich
+#   -m, --mpi A,B    only these of openmpi4, mpich4, openmpi5, mpich5, abi, intel, mvapich.
+#                    Some run only a sample of the tests unless they are named: see tests/README.md
 #   -n, --no-build   test the package as it was last installed, and skip the set-up
 #   -j, --jobs N     launches to run at once (default 1)
 #   -v, --verbose    show the output of tests that pass, too
@@ -51,6 +52,11 @@ found_mpis() {
     '$2 == "TRUE" && (wanted == "" || index("," wanted ",", "," $1 ",")) { print $1 }'
 }
 
+# Leaves out the MPIs that run only a sample of the tests, unless --mpi asks for them.
+fully_tested_mpis() {
+  if [[ -n $mpis ]]; then found_mpis; else found_mpis | grep -vxFf <(sampled_mpis); fi
+}
+
 run_on_ranks() { Rscript tests/mpi/harness/run.R "$1" "$jobs" "${@:2}"; }
 
 test_crates() {
@@ -76,7 +82,7 @@ launch_transport_tests() {
 
 test_transport() {
   local mpi
-  for mpi in $(found_mpis); do
+  for mpi in $(fully_tested_mpis); do
     check "transport on 4 ranks [$mpi]" launch_transport_tests "$mpi" 4 waits messages agreements
     RMPI_CHUNK_LIMIT=1000 check "transport on 5 ranks, in small chunks [$mpi]" \
       launch_transport_tests "$mpi" 5 messages agreements

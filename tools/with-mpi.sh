@@ -40,17 +40,17 @@ describe() {
     abi)
       prefix=$RMPI_CONDA_ROOT/mpich5
       mpiexec=$prefix/bin/mpiexec mpicc=$prefix/bin/mpicc_abi
-      library=$prefix/lib/libmpi_abi.so.1 abi=standard features=spawn
+      library=$prefix/lib/libmpi_abi.so.1 abi=standard features="spawn sampled"
       ;;
     intel)
       prefix=$RMPI_CONDA_ROOT/intel
       mpiexec=$prefix/bin/mpiexec mpicc=$RMPI_ROOT/tools/intel-mpicc.sh
-      library=$prefix/lib/libmpi.so.12 abi=mpich features=spawn
+      library=$prefix/lib/libmpi.so.12 abi=mpich features="spawn sampled buffers-large-messages"
       ;;
     mvapich)
       prefix=$RMPI_CONDA_ROOT/mvapich
       mpiexec=$prefix/bin/mpiexec mpicc=$prefix/bin/mpicc
-      library=$prefix/lib/libmpi.so.0 abi=mpich features=spawn
+      library=$prefix/lib/libmpi.so.0 abi=mpich features="spawn sampled"
       ;;
     *)
       echo "Unknown MPI '$1'. Choose one of: ${names[*]}" >&2
@@ -93,6 +93,8 @@ if [[ $1 == intel ]]; then
   set -eu
   # Its other providers choose a network interface for themselves.
   export FI_PROVIDER=tcp
+  # A rank that waits inside MPI then yields its core to one that has work.
+  export I_MPI_THREAD_YIELD=${I_MPI_THREAD_YIELD:-2} I_MPI_SPIN_COUNT=${I_MPI_SPIN_COUNT:-1}
 fi
 permit_test_launches
 keep_mpi_on_loopback

@@ -1,10 +1,14 @@
 # Turns the headers of test files into a list of launches. tests/README.md describes the header.
 
-# To save time, a run on all MPIs gives these only the files named here.
-# Asked for with --mpi, they run every file.
-sampled_mpis <- list(
-  intel = "point-to-point",
-  mvapich = "point-to-point"
+# To save time, these relatives of MPICH usually run a sample: the files named here, and those whose
+# `mpi:` line names them. They run every file when --mpi asks for them, as tools/test-slow.sh does.
+samples <- list(
+  abi = c(
+    "bad-input", "communicators", "grids", "library-report", "more-collectives-builtin",
+    "point-to-point", "reductions", "requests", "serial-builtin", "spawn", "worker-errors"
+  ),
+  intel = c("library-report", "point-to-point", "pool-commands", "reductions"),
+  mvapich = c("interactive", "library-report", "point-to-point", "pool-commands", "reductions")
 )
 
 read_header <- function(file) {
@@ -25,6 +29,9 @@ read_header <- function(file) {
 suitable_mpis <- function(header, mpis) {
   named <- setdiff(header$mpi, "any")
   if (!all(named %in% mpis$name)) stop("unknown MPI in a header: ", toString(named), call. = FALSE)
+  # A test that is about one MPI names only that.
+  suits_relatives <- length(named) > 1 && any(c("mpich4", "mpich5") %in% named)
+  if (suits_relatives) named <- union(named, names(samples))
   meets <- function(need, mpi) {
     if (need == "no-spawn") !mpi_can("spawn", mpi) else mpi_can(need, mpi)
   }
@@ -58,21 +65,25 @@ new_launch <- function(file, header, mpi, count) {
 }
 
 # Returns the `launches` of one file on the `wanted` MPIs, and why it is `skipped` if it is.
-plan_file <- function(file, mpis, wanted, by_name) {
+# Those `in_full` run more than their sample.
+plan_file <- function(file, mpis, wanted, in_full) {
   header <- read_header(file)
   skip <- function(...) list(skipped = paste0(basename(file), ": ", ...))
   absent <- Filter(function(package) !nzchar(system.file(package = package)), header$packages)
   if (length(absent)) return(skip("needs the R package ", toString(absent)))
 
   suitable <- suitable_mpis(header, mpis)
-  left_out <- names(Filter(function(files) !basename(file) %in% paste0(files, ".R"), sampled_mpis))
-  chosen <- setdiff(intersect(suitable, wanted), if (!by_name) left_out)
+  chosen <- intersect(suitable, wanted)
   if (!length(chosen)) return(skip("needs one of ", toString(suitable)))
-  if ("any" %in% header$mpi) chosen <- chosen[1]
+  lacks_file <- names(Filter(function(sample) !basename(file) %in% paste0(sample, ".R"), samples))
+  usual <- setdiff(chosen, c(in_full, setdiff(lacks_file, header$mpi)))
+  if ("any" %in% header$mpi) usual <- utils::head(usual, 1)
 
   counts <- if (header$launch[1] == "driver") 0L else as.integer(header$launch[-1])
-  grid <- expand.grid(count = counts, mpi = chosen, stringsAsFactors = FALSE)
-  grid <- grid[is_quick(grid, header, mpis) | is_slow_suite(), ]
+  running <- intersect(chosen, c(usual, in_full))
+  grid <- expand.grid(count = counts, mpi = running, stringsAsFactors = FALSE)
+  is_small <- grid$mpi %in% in_full & grid$count %in% utils::head(counts, 2)
+  grid <- grid[is_quick(grid, header, mpis) | is_small | is_slow_suite(), ]
   if (!nrow(grid)) return(skip("only tools/test-slow.sh runs it on ", toString(chosen)))
   list(launches = Map(function(mpi, count) {
     new_launch(file, header, mpis[mpi, ], count)

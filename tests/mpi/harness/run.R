@@ -88,6 +88,8 @@ wanted <- wanted[mpis[wanted, "found"]]
 if (!length(wanted)) stop("none of these MPIs is installed", call. = FALSE)
 
 files <- unique(unlist(lapply(arguments[-(1:2)], find_files)))
-plans <- lapply(files, plan_file, mpis, wanted, by_name = arguments[1] != "all")
+stopifnot(setequal(names(samples), mpis$name[grepl("sampled", mpis$features)]))
+in_full <- if (arguments[1] != "all" || is_slow_suite()) names(samples)
+plans <- lapply(files, plan_file, mpis, wanted, in_full)
 for (reason in unlist(lapply(plans, `[[`, "skipped"))) record("skip", reason)
 run_launches(do.call(c, lapply(plans, `[[`, "launches")), as.integer(arguments[2]))
