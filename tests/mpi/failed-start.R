@@ -4,10 +4,11 @@
 
 is_open_mpi <- this_mpi()$abi == "openmpi"
 fault <- if (is_open_mpi) c(OMPI_MCA_pml = "nosuch") else c(UCX_TLS = "nosuch")
+if (this_mpi()$name == "intel") fault <- c(I_MPI_OFI_PROVIDER = "nosuch")
 path <- script(cat("size", Rmpi.rs::mpi.comm.size(0), "\n"))
 advice <- "rmpirun --doctor"
-# Open MPI 4 sometimes loses its own report, and prints only that it has.
-own_words <- "(nosuch|show_help)"
+# Open MPI 4 sometimes loses its own report, and prints only that it has. Intel MPI names the call.
+own_words <- "(nosuch|show_help|fi_getinfo)"
 
 test("an interactive session gets an error, and starts MPI once the cause is gone", {
   session <- script({

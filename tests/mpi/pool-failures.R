@@ -1,5 +1,4 @@
 # The same as failures.R, between a master and its workers, and the job goes on.
-# Workers that MPICH spawns do not hear SIGINT, so MPICH runs this only on adopted ones.
 #| launch: workers 1 3 6
 #| mpi: openmpi4 openmpi5 mpich4
 #| quick: mpich4=1 openmpi5=3

@@ -13,7 +13,12 @@ test("a collective that the workers were never told to join is an error", {
   expect_error(mpi.allgather.Robj(1), pattern, "mpi_worker_error")
   expect_pool_works()
   expect_error(mpi.allreduce(1), pattern, "mpi_worker_error")
-  expect_error(mpi.bcast.Robj(double(1e6)), pattern, "mpi_worker_error")
+  # A broadcast waits only if it is too large for MPI to hold until it is received.
+  if (mpi_can("buffers-large-messages")) {
+    mpi.bcast.Robj(double(1e6))
+  } else {
+    expect_error(mpi.bcast.Robj(double(1e6)), pattern, "mpi_worker_error")
+  }
   expect_pool_works()
   mpi.bcast.cmd({
     Sys.sleep(if (mpi.comm.rank() == 2) 2 else 0)

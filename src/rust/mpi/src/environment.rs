@@ -9,8 +9,11 @@ use crate::abi::{Constants, Handle};
 use crate::hydra::Hydra;
 use crate::last_word::LastWord;
 use crate::library::{int_from, read_text};
+use crate::own_launcher::{self, OwnLauncher};
 use crate::transfer::Transfers;
-use crate::{launcher, pairing, process, signals, termination, Error, Launcher, Library, Result};
+use crate::{
+    intel, launcher, pairing, process, signals, termination, Error, Launcher, Library, Result,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -33,6 +36,7 @@ pub struct Mpi {
     pub(crate) ops: RefCell<BTreeMap<usize, Handle>>,
     /// See `Layout::scattered`.
     pub(crate) spare: [Cell<u64>; 3],
+    own_launcher: OwnLauncher,
 }
 
 impl Default for Mpi {
@@ -49,6 +53,7 @@ impl Default for Mpi {
             transfers: Transfers::default(),
             ops: RefCell::default(),
             spare: Default::default(),
+            own_launcher: Default::default(),
         }
     }
 }
@@ -124,10 +129,14 @@ impl Mpi {
         pairing::warn_of_foreign_launcher(self.launcher(), library);
         if self.launcher.is_none() {
             launcher::stand_alone();
+            intel::leave_children_unpinned(library);
             if !self.is_initialized()? {
                 may_start()?;
             }
             return Ok(self.start(library)?);
+        }
+        if self.launcher().is_some_and(|launcher| launcher.is_spawn) {
+            own_launcher::hear_interrupts();
         }
         termination::end_on_warnings();
         let outcome = self.start(library);
@@ -232,6 +241,20 @@ impl Mpi {
         }))
     }
 
+    /// Whether even a nonblocking call tries for ever to connect to a process that has ended.
+    #[inline]
+    pub fn blocks_on_ended_peers(&self) -> bool {
+        intel::is_intel(self.library())
+    }
+
+    /// Runs `spawn`, with care for the launcher that the library may start for it.
+    pub fn around_spawn<T>(&self, spawn: impl FnOnce() -> T) -> T {
+        match self.launcher {
+            None => self.own_launcher.around_spawn(self.library(), spawn),
+            Some(_) => spawn(),
+        }
+    }
+
     /// Whether a transfer is under way that may advance only while this process polls.
     pub fn is_moving_data(&self) -> bool {
         self.transfers.large.get() > 0
@@ -268,6 +291,7 @@ impl Mpi {
         }
         self.phase.set(Phase::Finalized);
         if is_finalized != 0 {
+            self.own_launcher.release();
             return Ok(());
         }
         last_calls();
@@ -278,6 +302,7 @@ impl Mpi {
             // SAFETY: MPI is running.
             None => unsafe { call!(self.MPI_Finalize()) },
         }
+        .inspect(|()| self.own_launcher.release())
     }
 
     /// Ends every process of the job, with a status that is not 0.

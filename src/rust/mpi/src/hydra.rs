@@ -12,7 +12,7 @@ use std::os::fd::FromRawFd;
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use crate::abi::RawStatus;
+use crate::progress::keep_mpi_moving;
 use crate::{Error, Launcher, LauncherKind, Library, Result};
 
 /// MPICH's own connection to Hydra, which speaks PMI-1: a line out, and a line back.
@@ -56,11 +56,4 @@ impl Hydra {
         }
         Ok(())
     }
-}
-
-fn keep_mpi_moving(library: &Library) {
-    let (all, mut raw) = (&library.constants, RawStatus::default());
-    let (source, tag) = (all.any_source, all.any_tag);
-    // SAFETY: MPI has not been finalized.
-    let _ = unsafe { call!(library.MPI_Iprobe(source, tag, all.comm_self, &mut 0, &mut raw)) };
 }

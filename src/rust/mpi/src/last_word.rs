@@ -1,18 +1,27 @@
-//! A line for the user if this process ends where none of our code can run.
+//! What is done if this process ends where none of our code can run.
 
 use std::process::{Child, Command, Stdio};
 
-/// A shell that waits on a pipe from this process, and prints the line once the pipe closes.
-/// Dropping it withdraws the line.
+/// A shell that waits on a pipe from this process, and acts once the pipe closes. Dropping it
+/// withdraws the order.
 pub(crate) struct LastWord(Child);
 
 impl LastWord {
-    /// `None` if no process can be started, which is no reason to stop.
+    /// A line for the user. `None` if no process can be started, which is no reason to stop.
     pub(crate) fn leave(line: &str) -> Option<Self> {
-        // A launcher that ends a rank signals its whole process group.
-        const SCRIPT: &str = r#"trap '' HUP TERM; read -r never; printf '%s\n' "$0" >&2"#;
+        Self::run(r#"printf '%s\n' "$0" >&2"#, line)
+    }
+
+    /// SIGTERM for another process.
+    pub(crate) fn terminate(process_id: &str) -> Option<Self> {
+        Self::run(r#"kill "$0" 2>/dev/null"#, process_id)
+    }
+
+    fn run(command: &str, argument: &str) -> Option<Self> {
+        // A launcher that ends a rank signals its whole process group, and so does Ctrl-C.
+        let script = format!("trap '' HUP INT TERM; read -r never; {command}");
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", SCRIPT, line]).env_clear();
+        shell.args(["-c", &script, argument]).env_clear();
         shell.stdin(Stdio::piped()).spawn().ok().map(Self)
     }
 }

@@ -34,7 +34,9 @@ pub fn irecv<'a>(
     let (mpi, on) = (comm.mpi(), comm.handle());
     // Between ranks of one host, Open MPI 4 and 5 copy all of a large message into a contiguous
     // buffer, however short, before they report the truncation.
-    let room = match !is_known_to_fit && mpi.library().vendor == "Open MPI" {
+    // With no room at all, Intel MPI reports none, or never finishes.
+    let needs_spare = mpi.library().vendor == "Open MPI" || into.bytes() == 0;
+    let room = match !is_known_to_fit && needs_spare {
         true => Layout::scattered(mpi, into)?,
         false => Layout::of(mpi, into)?,
     };

@@ -2,7 +2,7 @@
 
 use crate::abi::{Handle, RawStatus};
 use crate::transfer::{Transfer, LARGE_BYTES};
-use crate::{Mpi, Owner, Result, Status};
+use crate::{progress, Mpi, Owner, Result, Status};
 
 /// It borrows its memory. Dropped unfinished, it goes on unseen and pins that memory.
 pub struct Request<'a> {
@@ -79,8 +79,14 @@ impl<'a> Request<'a> {
         self.transfer.as_ref().is_none_or(|transfer| {
             let (mpi, mut is_done, mut raw) = (self.mpi, 0, RawStatus::default());
             // SAFETY: the handle is an active request.
-            unsafe { call!(mpi.MPI_Request_get_status(transfer.handle, &mut is_done, &mut raw)) }
-                .map_or(true, |()| is_done != 0)
+            let outcome = unsafe {
+                call!(mpi.MPI_Request_get_status(transfer.handle, &mut is_done, &mut raw))
+            };
+            let is_finished = outcome.is_err() || is_done != 0;
+            if !is_finished {
+                progress::after_unfinished_test(mpi.library());
+            }
+            is_finished
         })
     }
 

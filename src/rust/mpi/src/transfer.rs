@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use crate::abi::{Handle, RawStatus};
-use crate::{Error, Library, Pin, Result, Status};
+use crate::{progress, Error, Library, Pin, Result, Status};
 
 /// From this size on a message may need both sides to keep polling.
 pub const LARGE_BYTES: usize = 32 << 10;
@@ -35,6 +35,7 @@ impl Transfer {
         // SAFETY: the handle is an active request.
         let outcome = unsafe { call!(library.MPI_Test(&mut self.handle, &mut is_done, &mut raw)) };
         if outcome.is_ok() && is_done == 0 {
+            progress::after_unfinished_test(library);
             return None;
         }
         all.large

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rmpi_mpi::collective::{iallreduce, ibarrier};
 use rmpi_mpi::{Bytes, Communicator, Datatype, Duplication, Op, Operation};
 
-use crate::comm::{Opening, Private};
+use crate::comm::{has_unreachable_rank, Opening, Private};
 use crate::wakeup::Wakeup;
 use crate::{Comm, Peer, Result, Wait, WaitKind};
 
@@ -24,6 +24,8 @@ pub fn advance(comm: &Comm) -> Result<Option<&Private>> {
     while !comm.is_open() {
         let mut opening = comm.opening.borrow_mut();
         *opening = match &mut *opening {
+            // The caller's wait then ends, and names that rank.
+            None | Some(Opening::Meeting(_)) if has_unreachable_rank(comm)? => break,
             None => Some(Opening::Meeting(ibarrier(comm)?)),
             // While a duplication is under way, MPI may hold up those of other communicators.
             Some(Opening::Meeting(barrier)) => match barrier.test()? {

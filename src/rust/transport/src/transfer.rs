@@ -4,6 +4,7 @@
 use rmpi_mpi::point_to_point::{self as mpi, Matched};
 use rmpi_mpi::{ulfm, Buffer, Bytes, Communicator, Datatype, Request, Status, LARGE_BYTES};
 
+use crate::comm::unreachable;
 use crate::trace::Kind;
 use crate::{Comm, Error, Peer, Result, Wait};
 
@@ -22,9 +23,29 @@ impl Route<'_> {
     pub fn isend<'a>(self, pieces: &[Buffer<'a>], dest: i32, tag: i32) -> Result<Request<'a>> {
         let bytes = pieces.iter().map(|piece| piece.bytes()).sum();
         self.comm.process.trace.message(Kind::Send, dest, bytes);
+        if let Some(how) = unreachable(self.comm, dest)? {
+            return self.isend_to_ended(pieces, bytes, dest, &how);
+        }
         let request = mpi::isend(self.on, pieces, dest, tag)?;
         self.comm.wake(dest);
         Ok(request)
+    }
+
+    /// The outcome that other libraries give: a small message is lost, and a large one an error.
+    #[cold]
+    fn isend_to_ended<'a>(
+        self,
+        pieces: &[Buffer<'a>],
+        bytes: usize,
+        dest: i32,
+        how: &str,
+    ) -> Result<Request<'a>> {
+        if bytes >= LARGE_BYTES {
+            let wait = Wait::new("a receive by", self.comm, Peer::Rank(dest));
+            return Err(wait.ended_by_departure(dest, how));
+        }
+        let nobody = self.on.mpi().constants().proc_null;
+        Ok(mpi::isend(self.on, pieces, nobody, 0)?)
     }
 
     pub fn irecv<'a>(self, into: Buffer<'a>, from: (i32, i32), fits: bool) -> Result<Request<'a>> {

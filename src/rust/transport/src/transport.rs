@@ -138,12 +138,12 @@ impl Transport {
         }
         let (number, reports) = (spawns.borrow().len(), Reports(children.reports.clone()));
         spawns.borrow_mut().push(Reports(children.reports));
-        let made = match mpi.has_company() {
-            true => spawn.run(mpi)?,
+        let made = mpi.around_spawn(|| match mpi.has_company() {
+            true => spawn.run(mpi).map_err(Error::from),
             false => spawn.run_in_a_thread(mpi, |is_done| {
                 self.await_start(&reports, children.patience, is_done)
-            })?,
-        };
+            }),
+        })?;
         reports.announce("started");
         self.process.meet_world(Some(number), &made)?;
         let (spawn, run_r) = (number, children.run_r);

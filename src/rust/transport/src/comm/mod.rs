@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use rmpi_mpi::{Bytes, Communicator, Duplication, Request};
 
+pub(crate) use wait::{has_unreachable_rank, unreachable};
 pub use wait::{list_ranks, Monitor, Peer, Wait, WaitKind};
 
 use crate::agreement::{self, Step};

@@ -100,10 +100,17 @@ fn ended_in(comm: &Comm, peers: &Group) -> Result<Ended> {
         let world = Group::local(&Communicator::world(&process.mpi)?)?;
         ended.extend(translate(reports.ended(), &world, peers)?);
     }
+    ended.extend(ended_in_other_world(comm, peers)?);
+    Ok(ended)
+}
+
+/// Those of `peers` that are the parent or the children, and have ended.
+pub(super) fn ended_in_other_world(comm: &Comm, peers: &Group) -> Result<Ended> {
+    let process = comm.process;
     // MPI may reuse its names for the processes of a world once no communicator holds them. So only
     // the world that `comm` reaches is asked about.
     let spawn = match comm.origin {
-        Origin::World => return Ok(ended),
+        Origin::World => return Ok(Ended::new()),
         Origin::Parent => None,
         Origin::Children { spawn, .. } => Some(spawn),
     };
@@ -111,8 +118,8 @@ fn ended_in(comm: &Comm, peers: &Group) -> Result<Ended> {
         Some(spawn) => process.spawns.borrow()[spawn].ended(),
         None => Ended::from_iter(reports::parent_has_ended().then(|| (0, "has ended".into()))),
     };
-    if let Some(world) = process.other_worlds.borrow().get(&spawn) {
-        ended.extend(translate(theirs, world, peers)?);
+    match process.other_worlds.borrow().get(&spawn) {
+        Some(world) => translate(theirs, world, peers),
+        None => Ok(Ended::new()),
     }
-    Ok(ended)
 }

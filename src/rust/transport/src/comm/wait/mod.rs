@@ -1,6 +1,7 @@
 //! The one way to wait, and the reasons to stop that it is handed.
 
 mod departure;
+mod unreachable;
 mod watch;
 
 use std::rc::Rc;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use super::Comm;
 use crate::polling::{Pace, Poll};
 use crate::{Epoch, Error, ErrorKind, Process, Result};
+pub(crate) use unreachable::{has_unreachable_rank, unreachable};
 use watch::Watch;
 
 /// Who must act for a wait to end.
