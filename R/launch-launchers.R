@@ -13,14 +13,11 @@ launcher_command <- function(choice, extra) {
 }
 
 # The command by which `launcher`, with its options, starts `count` ranks of `program`.
-launch_words <- function(launcher, count, program) c(launcher, "-n", count, program)
-
-# Without a plugin that fits, every rank would be alone. Then it is NULL, unless it `must` be srun.
-srun_command <- function(library, extra, must) {
-  srun <- Sys.which("srun")[[1L]]
-  if (!nzchar(srun)) return(if (must) raise("library", "srun is not on PATH"))
-  plugin <- srun_plugin(srun, library, extra)
-  if (must || !is.null(plugin)) c(srun, "--kill-on-bad-exit=1", plugin, extra)
+launch_words <- function(launcher, count, program) {
+  if (!in_slurm_allocation()) return(c(launcher, "-n", count, program))
+  refuse_repeated_launch(count)
+  words <- if (is_srun(launcher)) srun_words else mpiexec_words_under_slurm
+  words(launcher, count, program)
 }
 
 mpiexec_command <- function(library, extra) {
@@ -56,18 +53,4 @@ warn_of_wrong_prefix <- function() {
 is_hydra <- function(program) {
   library <- mpi.library()
   library$vendor != "Open MPI" && identical(program, library$mpiexec)
-}
-
-# The option that makes srun speak the library's protocol; none if the user chose; else NULL.
-srun_plugin <- function(srun, library, extra) {
-  if (nzchar(Sys.getenv("SLURM_MPI_TYPE")) || any(grepl("^--mpi(=|$)", extra))) return(character())
-  listing <- run_program(c(srun, "--mpi=list"), stdout = TRUE, stderr = TRUE, timeout = 20)
-  offered <- unlist(strsplit(listing, "[^a-z0-9_]+"))
-  if (!any(c("pmix", "pmi2", "none") %in% offered)) return(character())
-  wanted <- switch(library$vendor,
-    "Open MPI" = "pmix",
-    "Cray MPICH" = "cray_shasta",
-    if (grepl("--with-pmix", library$description, fixed = TRUE)) "pmix" else "pmi2"
-  )
-  if (wanted %in% offered) paste0("--mpi=", wanted)
 }

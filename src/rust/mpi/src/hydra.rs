@@ -15,8 +15,19 @@ use std::time::Duration;
 use crate::progress::keep_mpi_moving;
 use crate::{Error, Launcher, LauncherKind, Library, Result};
 
-/// MPICH's own connection to Hydra, which speaks PMI-1: a line out, and a line back.
+/// MPICH's own connection to Hydra or srun, which speak PMI-1: a line out, and a line back.
 pub(crate) struct Hydra(ManuallyDrop<UnixStream>);
+
+/// Whether the ranks are on several hosts, or `UCX_TLS` has them use TCP even within one.
+fn uses_network(launcher: &Launcher) -> bool {
+    let spans_hosts = match launcher.kind {
+        LauncherKind::Hydra => env::var_os("MPI_LOCALNRANKS") != env::var_os("PMI_SIZE"),
+        LauncherKind::Slurm => env::var("SLURM_STEP_NUM_NODES").is_ok_and(|nodes| nodes != "1"),
+        LauncherKind::OpenMpi | LauncherKind::Other => return false,
+    };
+    let is_tcp = |list: String| list.split(',').all(|name| ["tcp", "self"].contains(&name));
+    spans_hosts || env::var("UCX_TLS").is_ok_and(is_tcp)
+}
 
 impl Hydra {
     /// Every rank of a job gives the same answer.
@@ -29,8 +40,7 @@ impl Hydra {
             && !library.description.contains("--with-pmi")
             // A profiler writes its report in `MPI_Finalize`.
             && library.profiler.is_none()
-            && launcher.kind == LauncherKind::Hydra
-            && env::var_os("MPI_LOCALNRANKS") != env::var_os("PMI_SIZE");
+            && uses_network(launcher);
         let descriptor = env::var("PMI_FD").ok().filter(|_| is_affected)?;
         // SAFETY: MPI keeps this socket open while it runs, and we never close it.
         let socket = unsafe { UnixStream::from_raw_fd(descriptor.parse().ok()?) };
@@ -42,7 +52,7 @@ impl Hydra {
             .set_read_timeout(Some(Duration::from_millis(1)))
             .and_then(|()| self.ask(b"cmd=barrier_in\n", || keep_mpi_moving(library)))
             .and_then(|()| self.ask(b"cmd=finalize\n", || ()))
-            .map_err(|error| Error::Comm(format!("lost the connection to mpiexec: {error}")))
+            .map_err(|error| Error::Comm(format!("lost the connection to the launcher: {error}")))
     }
 
     fn ask(&mut self, request: &[u8], meanwhile: impl Fn()) -> io::Result<()> {

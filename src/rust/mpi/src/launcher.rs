@@ -4,6 +4,8 @@ use std::env;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::PathBuf;
 
+use crate::slurm;
+
 /// Children inherit a rank's variables. This one tells them that the rank is taken, and by whom.
 const CLAIM: &str = "RMPI_RANK_CLAIM";
 
@@ -89,13 +91,15 @@ impl Launcher {
             (LauncherKind::OpenMpi, number("OMPI_COMM_WORLD_SIZE"))
         } else if is_set("MPI_LOCALNRANKS") {
             (LauncherKind::Hydra, number("PMI_SIZE"))
-        } else if is_set("SLURM_STEP_NUM_TASKS") && !is_set("SLURM_PTY_PORT") {
+        } else if slurm::is_bystander(offers_pmi()) {
+            return None;
+        } else if is_set("SLURM_STEP_NUM_TASKS") {
             let tasks = number("SLURM_STEP_NUM_TASKS");
             if tasks == Some(1) && !offers_pmi() {
                 return None;
             }
             (LauncherKind::Slurm, tasks)
-        } else if offers_pmi() && !is_set("SLURM_PTY_PORT") {
+        } else if offers_pmi() {
             (LauncherKind::Other, number("PMI_SIZE"))
         } else {
             return None;
@@ -186,7 +190,8 @@ pub fn rank_variables() -> Vec<String> {
 
 /// Prepares a process that no launcher started to be a job of its own.
 pub(crate) fn stand_alone() {
-    if belongs_to_an_ancestor() {
+    slurm::prepare_for_spawning();
+    if belongs_to_an_ancestor() || slurm::is_bystander(offers_pmi()) {
         for name in rank_variables() {
             env::remove_var(name);
         }

@@ -35,6 +35,7 @@ mod profiler;
 mod progress;
 mod request;
 mod signals;
+mod slurm;
 pub mod spawn;
 mod status;
 pub mod termination;
