@@ -23,12 +23,14 @@ slurm_slots <- function(in_every_part) {
   if (tasks == 1L) max(1L, parts$task_cpus, na.rm = TRUE) else tasks
 }
 
-# A row for each part of a heterogeneous job, or else one for the job. It has the `nodes`, `cpus` and
-# `tasks`, which are 0 if unknown, and `task_cpus`, which is NA unless the user has asked for some.
-slurm_parts <- function() {
-  count <- c(slurm_numbers("SLURM_HET_SIZE"), 1L)[1L]
-  suffixes <- if (count > 1L) paste0("_HET_GROUP_", seq_len(count) - 1L) else ""
-  do.call(rbind, lapply(suffixes, slurm_part))
+# A row for each part of a heterogeneous job, or else one for the job. It has the `nodes`, `cpus`
+# and `tasks`, which are 0 if unknown, and `task_cpus`, which is NA unless the user asked for some.
+slurm_parts <- function() do.call(rbind, lapply(part_suffixes(), slurm_part))
+
+# What the names of each part's variables end in.
+part_suffixes <- function() {
+  count <- sum(slurm_numbers("SLURM_HET_SIZE"))
+  if (count > 1L) paste0("_HET_GROUP_", seq_len(count) - 1L) else ""
 }
 
 slurm_part <- function(suffix) {
@@ -46,7 +48,8 @@ slurm_part <- function(suffix) {
     is_too_many <- tasks > room && !nzchar(Sys.getenv("SLURM_OVERCOMMIT"))
     if (tasks == 0L || is_shell || is_too_many) tasks <- room
   }
-  nodes <- c(numbers("SLURM_JOB_NUM_NODES"), length(cpus))[1L]
+  # A step may have changed SLURM_JOB_NUM_NODES to its own count.
+  nodes <- if (length(cpus)) length(cpus) else sum(numbers("SLURM_JOB_NUM_NODES"))
   data.frame(nodes = nodes, cpus = sum(cpus), tasks = tasks, task_cpus = task_cpus)
 }
 
@@ -57,6 +60,17 @@ slurm_numbers <- function(name) {
   if (!all(grepl(pattern, groups))) return(integer())
   times <- as.integer(sub(pattern, "\\3", groups))
   rep(as.integer(sub(pattern, "\\1", groups)), replace(times, is.na(times), 1L))
+}
+
+# The names of the allocation's nodes, in a vector for each of its parts. None outside one.
+allocated_nodes <- function() {
+  if (!in_slurm_allocation()) return(list(unique(pbs_slots())))
+  lapply(unname(Sys.getenv(paste0("SLURM_JOB_NODELIST", part_suffixes()))), function(nodes) {
+    if (!nzchar(nodes)) return(character())
+    names <- run_program(c("scontrol", "show", "hostnames", nodes), stdout = TRUE, timeout = 20)
+    if (!is.null(attr(names, "status"))) raise("library", "scontrol cannot list the nodes ", nodes)
+    names
+  })
 }
 
 # The host of each slot, starting with this one. Only the allocation's first host has the file.

@@ -7,9 +7,14 @@
 #' If MPI cannot start, it tries again without each of the environment variables that steer MPI, and
 #' names the one at fault.
 #'
+#' Inside a Slurm or PBS allocation it also starts one process on each node. That reports the
+#' node's \R, this package's version, the MPI library, the cores, and whether the working directory
+#' is there. A node that does not answer, or that differs from the caller in more than its cores, is
+#' named, and the check fails. The exchange then has a rank on every node.
+#'
 #' The trials run in child processes, so MPI does not start in the caller. \command{rmpirun
-#' --doctor} prints the same report. Its exit status is 0 if the exchange works, since
-#' \command{rmpirun} needs no more.
+#' --doctor} prints the same report. Its exit status is 0 if the nodes agree and the exchange
+#' works, since \command{rmpirun} needs no more.
 #'
 #' @param timeout seconds allowed for each trial.
 #' @return A data frame with the columns `check`, `ok`, `detail` and `cure`, invisibly.
@@ -38,19 +43,24 @@ mpi.doctor <- function(timeout = 30) {
     finding("launcher", has_launcher, launcher[1L]),
     finding("slots", TRUE, paste(available_slots(on_any_host = TRUE), unit))
   )
-  invisible(rbind(facts, try_everything(has_launcher, timeout)))
+  nodes <- if (has_launcher) check_nodes(timeout)
+  invisible(rbind(facts, nodes, try_everything(if (has_launcher) launcher, all(nodes$ok), timeout)))
 }
 
-try_everything <- function(has_launcher, timeout) {
+try_everything <- function(launcher, are_nodes_sound, timeout) {
   output <- run_trial("start", timeout)
   at_fault <- if (!has_worked(output)) variable_at_fault(output, timeout)
-  not_tried <- function(check) finding(check, FALSE, "not tried, since MPI cannot start")
-  rbind(
-    judge_start(output, at_fault, timeout),
-    # Some MPIs start only under their launcher.
-    if (!is.null(at_fault)) not_tried("exchange") else if (has_launcher) try_exchange(timeout),
-    if (has_worked(output)) try_spawn(timeout) else not_tried("spawn")
-  )
+  start <- judge_start(output, at_fault, timeout)
+  reason <- if (are_nodes_sound) "MPI cannot start" else "the nodes are not in order"
+  not_tried <- function(check) finding(check, FALSE, paste("not tried, since", reason))
+  # Some MPIs start only under their launcher.
+  exchange <- if (!is.null(at_fault) || !are_nodes_sound) {
+    not_tried("exchange")
+  } else if (!is.null(launcher)) {
+    try_exchange(launcher, timeout)
+  }
+  spawn <- if (has_worked(output) && are_nodes_sound) try_spawn(timeout) else not_tried("spawn")
+  rbind(start, exchange, spawn)
 }
 
 # Prints a finding as soon as it is known.
@@ -75,13 +85,34 @@ judge_start <- function(output, at_fault, timeout) {
   finding("start", FALSE, describe_trial(output, timeout), cure)
 }
 
-try_exchange <- function(timeout) {
-  words <- c("-n", "2", "--spmd", package_file("launch", "doctor.R"), "exchange")
+try_exchange <- function(launcher, timeout) {
+  nodes <- lengths(allocated_nodes())
+  spans_nodes <- sum(nodes) > 1L
+  size <- if (spans_nodes) on_every_node(launcher, nodes) else c("-n", "2")
+  words <- c(size, "--spmd", package_file("launch", "doctor.R"), "exchange")
   output <- run_rmpirun(words, stdout = TRUE, stderr = TRUE, stdin = nullfile(), timeout = timeout)
+  if (!spans_nodes) {
+    return(judge_trial(
+      "exchange", output, timeout, "two ranks exchanged objects",
+      "run `mpiexec -n 2 hostname`; if that fails too, the MPI installation needs mending"
+    ))
+  }
+  extent <- sub("^The trial has ", "", grep("^The trial has [0-9]", output, value = TRUE))
   judge_trial(
-    "exchange", output, timeout, "two ranks exchanged objects",
-    "run `mpiexec -n 2 hostname`; if that fails too, the MPI installation needs mending"
+    "exchange", output, timeout, paste(extent, "exchanged objects"),
+    "run the doctor in a job of one node; if that works, ask your site how MPI is to reach others"
   )
+}
+
+# rmpirun's options for few ranks that leave out no node. `nodes` has their number in each part.
+on_every_node <- function(launcher, nodes) {
+  if (is_srun(launcher)) {
+    # A part gets ranks only when those before it are full.
+    last <- length(nodes)
+    return(c("-n", sum(slurm_parts()$tasks[-last], nodes[last])))
+  }
+  spreading <- if (mpi.library()$vendor == "Open MPI") c("--map-by", "node") else c("-ppn", "1")
+  c("-n", sum(nodes), paste0("--launcher-arg=", spreading))
 }
 
 try_spawn <- function(timeout) {

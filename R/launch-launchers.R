@@ -12,6 +12,11 @@ launcher_command <- function(choice, extra) {
   if (is.null(srun)) mpiexec_command(library, extra) else srun
 }
 
+# Whether this is the R that inst/bin/rmpirun starts to read its arguments.
+is_planning_job <- function() {
+  identical(commandArgs()[match("-e", commandArgs()) + 1L], "Rmpi.rs:::rmpirun_main()")
+}
+
 # The command by which `launcher`, with its options, starts `count` ranks of `program`.
 launch_words <- function(launcher, count, program) {
   if (!in_slurm_allocation()) return(c(launcher, "-n", count, program))

@@ -13,7 +13,8 @@ srun_command <- function(library, extra, must) {
 # The option that makes srun speak the library's protocol; none if the user chose; else NULL.
 srun_plugin <- function(srun, library, extra) {
   if (has_chosen_plugin() || any(grepl("^--mpi(=|$)", extra))) return(character())
-  listing <- run_program(c(srun, "--mpi=list"), stdout = TRUE, stderr = TRUE, timeout = 20)
+  asking <- c(clearing(misleading_variables()), srun, "--mpi=list")
+  listing <- run_program(asking, stdout = TRUE, stderr = TRUE, timeout = 20)
   offered <- unlist(strsplit(listing, "[^a-z0-9_]+"))
   if (!any(c("pmix", "pmi2", "none") %in% offered)) return(character())
   wanted <- plugin_for(library)
@@ -71,7 +72,8 @@ mpiexec_words_under_slurm <- function(launcher, count, program) {
   if (nrow(parts) > 1L && count > first$cpus + 1L) {
     raise(
       "argument", "mpiexec reaches only the first part of a heterogeneous job, which has ",
-      counted(first$cpus, "CPU"), " for these ", count, " ranks. Use --launcher srun, or a smaller -n"
+      counted(first$cpus, "CPU"), " for these ", count, " ranks. Use --launcher srun, or a ",
+      "smaller -n"
     )
   }
   rank_cpus <- share_out(first, count)$rank_cpus
@@ -121,8 +123,8 @@ require_room <- function(parts, count) {
   cpus <- sum(parts$cpus)
   if (cpus == 0L || count <= cpus + 1L) return()
   raise(
-    "argument", "-n is ", count, ", but this Slurm job has ", counted(cpus, "CPU"), ". Leave -n out, ",
-    "ask Slurm for more tasks, or let ranks share CPUs with --launcher-arg=--overcommit"
+    "argument", "-n is ", count, ", but this Slurm job has ", counted(cpus, "CPU"), ". Leave -n ",
+    "out, ask Slurm for more tasks, or let ranks share CPUs with --launcher-arg=--overcommit"
   )
 }
 
@@ -141,13 +143,14 @@ refuse_repeated_launch <- function(count) {
 tell_of_other_steps <- function(srun) {
   squeue <- file.path(dirname(srun), "squeue")
   if (!file.exists(squeue)) return()
-  words <- c("--noheader", "--steps", paste0("--jobs=", Sys.getenv("SLURM_JOB_ID")), "--format=%i (%j)")
-  steps <- run_program(c(squeue, words), stdout = TRUE, stderr = FALSE, timeout = 5)
+  job <- paste0("--jobs=", Sys.getenv("SLURM_JOB_ID"))
+  asking <- c(squeue, "--noheader", "--steps", job, "--format=%i (%j)")
+  steps <- run_program(asking, stdout = TRUE, stderr = FALSE, timeout = 5)
   # The batch script and its like have names for numbers, and hold no CPU.
   steps <- grep("^[^ ]+[.][0-9]", steps, value = TRUE)
   if (!length(steps)) return()
   message(
-    "rmpirun: this job is already running step ", toString(steps, width = 60L), ". If too few CPUs ",
-    "are free, the ranks wait for them. --launcher-arg=--overlap shares them instead."
+    "rmpirun: this job is already running step ", toString(steps, width = 60L), ". If too few ",
+    "CPUs are free, the ranks wait for them. --launcher-arg=--overlap shares them instead."
   )
 }

@@ -8,6 +8,8 @@
   if (!"Rmpi" %in% names(getLoadedDLLs())) {
     dyn.load(file.path(libname, pkgname, "libs", .Platform$r_arch, "Rmpi.so"))
   }
+  # The R that plans a job is no rank, even if srun has started rmpirun as one of several tasks.
+  if (is_planning_job()) return()
   # The other ranks cannot start MPI until this one does.
   tryCatch(
     {

@@ -91,8 +91,11 @@ impl Launcher {
             (LauncherKind::OpenMpi, number("OMPI_COMM_WORLD_SIZE"))
         } else if is_set("MPI_LOCALNRANKS") {
             (LauncherKind::Hydra, number("PMI_SIZE"))
-        } else if slurm::is_bystander(offers_pmi()) {
-            return None;
+        } else if slurm::is_bystander() {
+            if !offers_pmi() || slurm::serves_pmi() {
+                return None;
+            }
+            (LauncherKind::Other, number("PMI_SIZE"))
         } else if is_set("SLURM_STEP_NUM_TASKS") {
             let tasks = number("SLURM_STEP_NUM_TASKS");
             if tasks == Some(1) && !offers_pmi() {
@@ -191,7 +194,12 @@ pub fn rank_variables() -> Vec<String> {
 /// Prepares a process that no launcher started to be a job of its own.
 pub(crate) fn stand_alone() {
     slurm::prepare_for_spawning();
-    if belongs_to_an_ancestor() || slurm::is_bystander(offers_pmi()) {
+    let is_bystander = slurm::is_bystander();
+    if is_bystander && offers_pmi() {
+        // Without the step's other variables, this one would pass for the user's choice.
+        env::remove_var("SLURM_MPI_TYPE");
+    }
+    if is_bystander || belongs_to_an_ancestor() {
         for name in rank_variables() {
             env::remove_var(name);
         }

@@ -34,7 +34,7 @@ impl Process {
 /// Whether the step that the environment describes does not count this process as a rank: it was
 /// started from the step's interactive shell, or by a batch script that was submitted from a step.
 /// `SLURM_PTY_PORT` alone does not show this, since the tasks of a further srun inherit it.
-pub(crate) fn is_bystander(offers_pmi: bool) -> bool {
+pub(crate) fn is_bystander() -> bool {
     let number = |name| env::var(name).ok()?.parse::<u32>().ok();
     let Some(tasks) = number("SLURM_STEP_NUM_TASKS") else {
         return false;
@@ -45,12 +45,17 @@ pub(crate) fn is_bystander(offers_pmi: bool) -> bool {
         return true;
     }
     // As in `srun --mpi=pmix --pty R`, whose other tasks wait for this one.
-    let is_first_of_ranks = task_pid == Some(process::id()) && tasks > 1 && offers_pmi;
+    let is_first_of_ranks = task_pid == Some(process::id()) && tasks > 1 && serves_pmi();
     env::var_os("SLURM_PTY_PORT").is_some()
         && !is_first_of_ranks
         && task
             .or_else(|| Process::read(process::id()))
             .is_none_or(|task| task.has_terminal)
+}
+
+/// Whether the step has an MPI plugin, through which its tasks find each other.
+pub(crate) fn serves_pmi() -> bool {
+    env::var_os("SLURM_MPI_TYPE").is_some_and(|plugin| plugin != "none")
 }
 
 /// A spawn reaches other nodes through a daemon on each, which srun starts. That must neither wait
