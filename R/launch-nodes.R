@@ -22,9 +22,9 @@ check_nodes <- function(timeout) {
 node_shell <- function(node, part) {
   launcher <- if (in_slurm_allocation()) {
     c(
-      clearing(misleading_variables(count = 0L)), "srun", "--overlap", "--mpi=none", "--chdir=/",
-      "--quit-on-interrupt", "--nodes=1", "--ntasks=1", paste0("--nodelist=", node),
-      sprintf("--het-group=%d", part)
+      clearing(misleading_variables(count = 0L, overlaps = TRUE)), "srun", "--overlap",
+      "--mpi=none", "--chdir=/", "--quit-on-interrupt", "--nodes=1", "--ntasks=1",
+      paste0("--nodelist=", node), sprintf("--het-group=%d", part)
     )
   } else {
     c(mpiexec_command(mpi.library(), c("-host", node)), "-wdir", "/", "-n", "1")

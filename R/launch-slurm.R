@@ -45,7 +45,8 @@ srun_words <- function(launcher, count, program) {
   if (any(startsWith(launcher, "--het-group"))) return(c(launcher, "-n", count, program))
   may_crowd <- any(launcher %in% c("-O", "--overcommit")) || nzchar(Sys.getenv("SLURM_OVERCOMMIT"))
   if (!may_crowd) require_room(parts, count)
-  if (!in_slurm_step() && !"--overlap" %in% launcher) tell_of_other_steps(launcher[1L])
+  overlaps <- in_slurm_step() || "--overlap" %in% launcher
+  if (!overlaps) tell_of_other_steps(launcher[1L])
   shares <- share_out(parts, count)
   part_words <- function(share) {
     c(
@@ -62,7 +63,7 @@ srun_words <- function(launcher, count, program) {
     )
   }
   words <- lapply(seq_len(nrow(shares)), function(part) part_words(shares[part, ]))
-  c(clearing(misleading_variables(count)), launcher[1L], unlist(words)[-1L])
+  c(clearing(misleading_variables(count, overlaps)), launcher[1L], unlist(words)[-1L])
 }
 
 # mpiexec starts a daemon on each node through srun, and that daemon needs all the node's CPUs.
@@ -93,12 +94,14 @@ clearing <- function(names, assignments = NULL) {
 }
 
 # Those that srun would take as options, against the step that we ask for.
-misleading_variables <- function(count = NULL) {
+misleading_variables <- function(count = NULL, overlaps = in_slurm_step()) {
   patterns <- c(
     "^SRUN_CPUS_PER_TASK$",
     # After `sbatch --export=NONE`, the ranks would lack the modules that the script has loaded.
     if (toupper(Sys.getenv("SLURM_EXPORT_ENV")) == "NONE") "^SLURM_EXPORT_ENV$",
     if (!is.null(count) && count != sum(slurm_parts()$tasks)) "^SLURM_NTASKS_PER_",
+    # With this, Slurm 22.05 refuses a step the memory that another holds, in spite of --overlap.
+    if (overlaps) "^SLURM_MEM_PER_CPU$",
     # They describe the step that we are in. Its CPU mask would hold every new rank.
     if (in_slurm_step()) "^SLURM_(CPU_BIND|MEM_BIND|DISTRIBUTION$|PTY_)"
   )

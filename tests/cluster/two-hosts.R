@@ -112,3 +112,18 @@ if (mpi_can("spawn")) {
     })))
   })
 }
+
+test("the doctor visits each host of a PBS node file", {
+  writeLines(c("host-a", "host-a", "host-b", "host-b"), "nodes")
+  run_doctor <- function() {
+    run_command(rmpirun(), "--doctor", env = c(PBS_NODEFILE = nodes), timeout = 120)
+  }
+  nodes <- normalizePath("nodes")
+  expect_job_succeeds(run_doctor(), "nodes +ok +host-a,host-b: .*exchange +ok +2 ranks on 2 nodes")
+
+  folder <- setwd(Sys.getenv("TMPDIR"))
+  dir.create("only-here")
+  setwd("only-here")
+  expect_job_fails(run_doctor(), "ok +host-a: .*FAILED host-b: [^:]*no working\\s+directory")
+  setwd(folder)
+})

@@ -24,8 +24,10 @@ pid_file=$RMPI_CLUSTER/$node.pid
 run() {
   local pid
   pid=$(<"$pid_file")
+  # The node may lack the working directory.
+  # shellcheck disable=SC2016
   nsenter --target "$pid" --net --uts --ipc --mount --pid="/proc/$pid/ns/pid_for_children" \
-    --wdns="$PWD" "$@"
+    sh -c 'cd "$0" 2>/dev/null; exec "$@"' "$PWD" "$@"
 }
 
 # As in a power cut, the other hosts hear nothing, not even that a connection has closed.

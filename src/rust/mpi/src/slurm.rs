@@ -63,6 +63,8 @@ pub(crate) fn serves_pmi() -> bool {
 pub(crate) fn prepare_for_spawning() {
     if env::var_os("SLURM_SRUN_COMM_PORT").is_some() {
         env::set_var("SLURM_OVERLAP", "1");
+        // With this, Slurm 22.05 refuses a step the memory that another holds, even so.
+        env::remove_var("SLURM_MEM_PER_CPU");
         for suffix in ["", "_LIST", "_TYPE", "_VERBOSE"] {
             env::remove_var(format!("SLURM_CPU_BIND{suffix}"));
         }
