@@ -19,9 +19,14 @@ If MPI cannot start, it tries again without each of the environment variables th
 names the one at fault.
 }
 \details{
+Inside a Slurm or PBS allocation it also starts one process on each node. That reports the
+node's \R, this package's version, the MPI library, the cores, and whether the working directory
+is there. A node that does not answer, or that differs from the caller in more than its cores, is
+named, and the check fails. The exchange then has a rank on every node.
+
 The trials run in child processes, so MPI does not start in the caller. \command{rmpirun
---doctor} prints the same report. Its exit status is 0 if the exchange works, since
-\command{rmpirun} needs no more.
+--doctor} prints the same report. Its exit status is 0 if the nodes agree and the exchange
+works, since \command{rmpirun} needs no more.
 }
 \examples{
 \dontrun{

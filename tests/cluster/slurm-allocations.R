@@ -139,11 +139,13 @@ test("the shell of srun --pty, whose step has another plugin than the library ne
 })
 
 test("rmpirun as a task of srun's, and beside another step", {
+  # It holds the CPUs until the job's log tells of it.
+  holding <- 'touch held; until grep -q holder "$0"; do sleep 0.1; done'
   result <- run_batch(
     options = c("--nodes=2", "--ntasks=2"),
     c("srun", "--nodes=1", "--ntasks=1", job("inside")), may_fail(c("srun", plugin, job("once"))),
-    I("srun --job-name=holder sh -c 'touch held; until grep -q holder \"$0\"; do sleep 0.1; done' \\"),
-    I("  \"$(readlink /proc/$$/fd/1)\" &"), I("until [ -e held ]; do sleep 0.1; done"), job("after")
+    I(paste("srun --job-name=holder sh -c", shQuote(holding), '"$(readlink /proc/$$/fd/1)" &')),
+    I("until [ -e held ]; do sleep 0.1; done"), job("after")
   )
   expect_job_succeeds(result, "srun has started 2 copies of rmpirun.*status 2")
   expect_match(result$output, "already running step [0-9.]+ .holder.")

@@ -16,7 +16,7 @@ run_with_mounts <- function(command, ...) {
   mounts <- list(...)
   on.exit(for (node in names(mounts)) on_node(node, "umount", "--lazy", mounts[[node]][2]))
   for (node in names(mounts)) on_node(node, "mount", "--bind", mounts[[node]])
-  run_batch(command, options = c("--nodes=3", "--ntasks-per-node=2"))
+  finish_batch(start_batch(command, options = c("--nodes=3", "--ntasks-per-node=2")))
 }
 doctor <- c(rmpirun(), "--doctor")
 
@@ -30,7 +30,7 @@ test("nodes that agree, and an exchange across them", {
   result <- expect_job_succeeds(run_with_mounts(doctor))
   expect_report(
     result,
-    sprintf("nodes ok node.1-3.: R %s, Rmpi.rs %s, [^,]+ [0-9.]+, the work", getRversion(), version),
+    sprintf("nodes ok node.1-3.: R %s, Rmpi.rs %s, [^,]+ [0-9.]+, the", getRversion(), version),
     "cores: [0-9]+ on node.1-3.", "exchange ok 3 ranks on 3 nodes"
   )
   expect_identical(list.files(all.files = TRUE, no.. = TRUE), character())

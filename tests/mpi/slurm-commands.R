@@ -1,4 +1,4 @@
-# The command lines that rmpirun makes in Slurm allocations. tests/cluster runs them on a real Slurm.
+# The command lines that rmpirun makes in Slurm allocations. tests/cluster has a real Slurm.
 #| launch: driver
 #| mpi: openmpi4
 
@@ -18,7 +18,8 @@ with_variables <- function(variables, code) {
 
 # The command, with "RANK" for each copy of the rank's program, and without --kill-on-bad-exit.
 command <- function(variables, ...) {
-  line <- with_variables(variables, utils::capture.output(Rmpi.rs::mpi.run("job.R", ..., dry.run = TRUE)))
+  printed <- function() utils::capture.output(Rmpi.rs::mpi.run("job.R", ..., dry.run = TRUE))
+  line <- with_variables(variables, printed())
   line <- gsub("/bin/sh .*? --args", "RANK", line, perl = TRUE)
   gsub("\\S*/(srun|mpiexec)\\S*", "\\1", gsub(" --kill-on-bad-exit=1", "", line))
 }
@@ -77,7 +78,8 @@ test("a heterogeneous job", {
   ))
   expect_match(command(parts, n = 13), "task=8 .* -n 1 .* : .*task=1 .* -n 12 ")
   expect_identical(
-    command(parts, n = 6, launcher.args = "--het-group=1"), "srun --mpi=pmix --het-group=1 -n 6 RANK"
+    command(parts, n = 6, launcher.args = "--het-group=1"),
+    "srun --mpi=pmix --het-group=1 -n 6 RANK"
   )
 })
 
@@ -121,9 +123,11 @@ test("the doctor's report on 200 nodes is a few lines", {
   writeLines(c("#!/bin/sh", "# A test double.", "seq -f c%03g 199; echo gpu"), "bin/scontrol")
   Sys.chmod("bin/scontrol", "755")
   report <- with_variables(
-    c(SLURM_JOB_NODELIST = "c[001-199],gpu"), utils::capture.output(found <- Rmpi.rs:::check_nodes(60))
+    c(SLURM_JOB_NODELIST = "c[001-199],gpu"),
+    utils::capture.output(found <- Rmpi.rs:::check_nodes(60))
   )
   expect_identical(found$ok, c(TRUE, FALSE))
-  expect_identical(sub(": .*", "", found$detail), c("c[001-016,018-149,154-199],gpu", "c[017,150-153]"))
+  groups <- c("c[001-016,018-149,154-199],gpu", "c[017,150-153]")
+  expect_identical(sub(": .*", "", found$detail), groups)
   expect_true(length(report) < 10)
 })
