@@ -54,8 +54,3 @@ warn_of_wrong_prefix <- function() {
     )
   }
 }
-
-is_hydra <- function(program) {
-  library <- mpi.library()
-  library$vendor != "Open MPI" && identical(program, library$mpiexec)
-}
