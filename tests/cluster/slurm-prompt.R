@@ -30,12 +30,12 @@ test("a prompt in the shell that salloc gives, and the shell again after it", {
 test("every line of every rank reaches the job's output and the logs, however the rank ends", {
   path <- script({
     writeLines(as.character(1:20000))
-    mpi.barrier(0)
+    invisible(mpi.barrier(0))
     if (length(commandArgs(TRUE)) && mpi.comm.rank(0) == 4) {
       message("last words")
       tools::pskill(Sys.getpid(), tools::SIGKILL)
     }
-    mpi.barrier(0)
+    invisible(mpi.barrier(0))
   })
   run <- function(...) {
     words <- c(rmpirun(), "--spmd", "--tag-output", "--log-dir=logs", path, ...)
