@@ -65,7 +65,7 @@ mpi.run <- function(script, args = character(), n = NULL, spmd = FALSE, as.rmpi 
     recovery_words(checkpoint.dir, restarts, survive),
     if (!is.null(log.dir)) paste0("--log-dir=", check_string(log.dir)),
     if (check_flag(tag.output)) "--tag-output",
-    if (!is.null(threads)) sprintf("--threads=%.0f", check_count(threads)),
+    if (!is.null(threads)) sprintf("--threads=%.0f", check_threads(threads)),
     sprintf("--launcher-arg=%s", as_words(launcher.args)),
     "--", path.expand(script), as_words(args)
   )

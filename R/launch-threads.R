@@ -13,3 +13,20 @@ thread_variables <- function(threads = NULL) {
   if (!is.null(threads)) variables["RMPI_THREADS"] <- sprintf("%.0f", threads)
   variables[nzchar(variables)]
 }
+
+check_threads <- function(threads) {
+  if (!is.null(threads) && check_count(threads) > most_threads) {
+    refuse("threads", paste("at most", most_threads), threads)
+  }
+  threads
+}
+
+# A BLAS counts its threads when R starts. Launched ranks have started as this one did.
+warn_of_fixed_threads <- function(threads, chosen = NULL) {
+  if (is.null(chosen)) chosen <- Sys.getenv("RMPI_THREADS", Sys.getenv("OMP_NUM_THREADS"))
+  if (is.null(threads) || chosen == as.integer(threads)) return()
+  warn(
+    "worker", "`threads` is ignored, since the workers' processes are running already. ",
+    "`rmpirun --threads ", threads, "` starts them with that many."
+  )
+}

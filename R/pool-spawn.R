@@ -111,7 +111,7 @@ runs_r <- function(command) {
 }
 
 # For start_processes().
-spawn_processes <- function(command, count, intercomm, log, hints, hosts) {
+spawn_processes <- function(command, count, intercomm, log, hints, hosts, threads) {
   warn_if_every_rank_spawns()
   if (is.null(count)) count <- free_slots()
   await_earlier_workers()
@@ -123,7 +123,7 @@ spawn_processes <- function(command, count, intercomm, log, hints, hosts) {
   folder <- if (is.na(hints["wdir"])) getwd() else hints[["wdir"]]
   is_r <- runs_r(command)
   variables <- c(
-    shared_environment(),
+    shared_environment(), if (is_r) thread_variables(threads),
     RMPI_PARENT_RUNS_R = if (is_r) "1" else "0", RMPI_MASTER_HOST = Sys.info()[["nodename"]]
   )
   # With no launcher, MPICH starts the first mpiexec on PATH.
@@ -149,7 +149,7 @@ spawn_processes <- function(command, count, intercomm, log, hints, hosts) {
       stop(e)
     }
   )
-  list(count = as.integer(count), reports = reports)
+  list(count = as.integer(count), reports = reports, threads = threads)
 }
 
 # Under another MPI's mpiexec, the spawn would never return.

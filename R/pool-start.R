@@ -23,16 +23,17 @@ start_workers <- function(count, comm, script = NULL, intercomm = spare_comm, no
 # Has `count` processes (by default all that there is room for) run `command`, puts the
 # intercommunicator to them into `intercomm`, and returns `list(count, reports)`. `log` is the start
 # of the log files' names, or "" to drop the output, or "-" to show it. `hosts` has a name for each
-# process.
+# process, and `threads` is how many each may start.
 start_processes <- function(command, count, intercomm, log = "-", hints = character(),
-                            as_if_spawned = TRUE, hosts = NULL) {
+                            as_if_spawned = TRUE, hosts = NULL, threads = NULL) {
   start_mpi()
   if (!rs_comm_is_null(intercomm)) {
     raise("argument", "`intercomm` is ", intercomm, ", a slot in use")
   }
   if (is.null(script <- adoptable_script(command))) {
-    spawn_processes(command, count, intercomm, log, hints, hosts)
+    spawn_processes(command, count, intercomm, log, hints, hosts, threads)
   } else {
+    warn_of_fixed_threads(threads)
     adopt_processes(script, count, intercomm, log, as_if_spawned)
   }
 }

@@ -109,6 +109,9 @@ forget_pool <- function(comm) {
 #' @param comm the slot for the master and its workers. If it has workers already, they stay.
 #' @param quiet whether to leave out the list of hosts.
 #' @param spawn whether to spawn when no launcher has started other ranks.
+#' @param threads how many threads BLAS, OpenMP and the like may start in each spawned worker. By
+#'   default its share of its host's cores. Running ranks have theirs from \command{rmpirun
+#'   --threads}, and another number here gives a warning.
 #' @return The number of workers, invisibly.
 #' @seealso [`mpi.run`]
 #' @examples
@@ -119,15 +122,20 @@ forget_pool <- function(comm) {
 #' print(mpi.parSapply(1:6, function(i) i^2))
 #' }
 #' @export
-mpi.start.workers <- function(nslaves = NULL, comm = 1, quiet = TRUE, spawn = TRUE) {
+mpi.start.workers <- function(nslaves = NULL, comm = 1, quiet = TRUE, spawn = TRUE,
+                              threads = NULL) {
   if (!is.null(nslaves)) check_count(nslaves)
   check_flag(quiet)
   check_flag(spawn)
+  check_threads(threads)
   if (has_company() && !can_adopt()) await_adoption()
-  if (!rs_comm_is_null(comm) && !is.null(pool_of(comm))) return(invisible(worker_count(comm)))
+  if (!rs_comm_is_null(comm) && !is.null(pool_of(comm))) {
+    warn_of_fixed_threads(threads, pool_of(comm)$threads)
+    return(invisible(worker_count(comm)))
+  }
   require_empty_slot(comm)
   if (!can_adopt() && !spawn) return(invisible(0L))
-  start_workers(nslaves, comm, as_if_spawned = FALSE)
+  start_workers(nslaves, comm, as_if_spawned = FALSE, threads = threads)
   if (!quiet) slave.hostinfo(comm)
   invisible(rs_comm_size(comm) - 1L)
 }

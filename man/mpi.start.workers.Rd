@@ -4,7 +4,13 @@
 \alias{mpi.start.workers}
 \title{Get Workers However the Script Was Started}
 \usage{
-mpi.start.workers(nslaves = NULL, comm = 1, quiet = TRUE, spawn = TRUE)
+mpi.start.workers(
+  nslaves = NULL,
+  comm = 1,
+  quiet = TRUE,
+  spawn = TRUE,
+  threads = NULL
+)
 }
 \arguments{
 \item{nslaves}{how many workers. By default all the other ranks, or as many as
@@ -15,6 +21,10 @@ mpi.start.workers(nslaves = NULL, comm = 1, quiet = TRUE, spawn = TRUE)
 \item{quiet}{whether to leave out the list of hosts.}
 
 \item{spawn}{whether to spawn when no launcher has started other ranks.}
+
+\item{threads}{how many threads BLAS, OpenMP and the like may start in each spawned worker. By
+default its share of its host's cores. Running ranks have theirs from \command{rmpirun
+  --threads}, and another number here gives a warning.}
 }
 \value{
 The number of workers, invisibly.

@@ -16,6 +16,8 @@ if [ "$(uname -n)" = "$RMPI_MASTER_HOST" ] && [ -d "$reports" ]; then
 else
   unset RMPI_MASTER_IS_LOCAL
 fi
+# shellcheck source=inst/launch/threads.sh
+[ "$RMPI_PARENT_RUNS_R" != 1 ] || . "${0%/*}/threads.sh"
 host=$(uname -n)
 cd "$folder" || echo "Rmpi.rs: a worker cannot enter $folder, and stays in $PWD" >&2
 

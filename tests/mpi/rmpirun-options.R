@@ -73,6 +73,23 @@ test("ranks share the cores among their threads, unless the user has chosen", {
   expect_identical(threads("-n", 1, set = c(OMP_NUM_THREADS = "6,2")), "6,2 6 6 -")
 })
 
+test("so do spawned workers, and running ones say that it is too late", {
+  asking <- script({
+    library(Rmpi.rs)
+    for (threads in list(NULL, 7)) {
+      mpi.start.workers(2, threads = threads)
+      cat("threads", unlist(mpi.remote.exec(Sys.getenv("OPENBLAS_NUM_THREADS"))), fill = TRUE)
+      mpi.close.Rslaves()
+    }
+  })
+  unset <- c(OMP_NUM_THREADS = NA, OPENBLAS_NUM_THREADS = NA)
+  share <- max(1, length(parallel::mcaffinity()) %/% 2)
+  spawned <- expect_job_succeeds(run_script(asking, env = unset))
+  expect_identical(spawned$output, c(paste("threads", share, share), "threads 7 7"))
+  launched <- run_command(rmpirun(), c("-n", 3, "--threads", 4, asking), env = unset)
+  expect_job_succeeds(launched, "threads 4 4\n.*`threads` is ignored.*rmpirun --threads 7")
+})
+
 test("inside an allocation it is srun, if that can start the library", {
   dir.create("bin")
   with_srun_double <- function(plugins) {
