@@ -32,7 +32,8 @@ start_mpi <- function() {
 #' with.
 #'
 #' Some builds of \R put the system's folder of libraries first in \env{LD_LIBRARY_PATH}. An MPI
-#' from elsewhere still gets its own libraries, and loading it takes that folder out of the variable.
+#' from elsewhere still gets its own libraries, and loading it takes that folder out of the
+#' variable.
 #'
 #' A profiler that \env{LD_PRELOAD} names, such as mpiP, sees the package's calls to MPI.
 #'

@@ -1,6 +1,9 @@
 # Telling MPI which host each spawned process is to run on. One hint holds only 255 bytes in Open
 # MPI and 1,024 in MPICH, so the names never travel as one list.
 
+# Hydra logs in to a host once for each run of its name, and waits 15 s after this many logins.
+most_logins <- 8L
+
 check_hosts <- function(hosts) {
   is_bad <- is.na(hosts) | !grepl("^[^[:space:]#]+$", hosts)
   if (any(is_bad)) refuse("hosts", "names of hosts, without spaces", hosts[is_bad][1L])
@@ -15,6 +18,7 @@ place_processes <- function(count, hints, hosts, library) {
   if (is.null(hosts)) return(list(counts = count, hints = hints))
   # Hydra applies one part's hosts to all parts, but follows a file line by line.
   if (uses_hydra(library)) {
+    if (max(table(rle(hosts)$values)) > most_logins) hosts <- hosts[order(match(hosts, hosts))]
     hostfile <- write_hostfile(hosts)
     return(list(counts = count, hints = c(hints, hostfile = hostfile), hostfile = hostfile))
   }

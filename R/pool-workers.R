@@ -26,9 +26,10 @@
 #' @param root always 0: the caller spawns by itself.
 #' @param intercomm a slot that is used while spawning, and left empty.
 #' @param comm the slot of the pool on the master. Workers always know it as comm 1.
-#' @param hosts a host's name for each worker, in the order of their ranks, except that Open MPI 5
-#'   puts those on the master's host first. `NULL` leaves the places to MPI. Workers that a launcher
-#'   has started already stay where they are.
+#' @param hosts a host's name for each worker, in the order of their ranks. Open MPI 5 puts those on
+#'   the master's host first, and MPICH's family groups them by host if a name comes back in more
+#'   than eight places. `NULL` leaves the places to MPI. Workers that a launcher has started already
+#'   stay where they are.
 #' @param needlog whether each worker writes its output and errors to a log.
 #' @param mapdrive ignored: it concerns Windows.
 #' @param quiet whether to leave out the lines that describe the new pool.

@@ -36,9 +36,10 @@ the scheduler's allocation or the cores.}
 
 \item{comm}{the slot of the pool on the master. Workers always know it as comm 1.}
 
-\item{hosts}{a host's name for each worker, in the order of their ranks, except that Open MPI 5
-puts those on the master's host first. \code{NULL} leaves the places to MPI. Workers that a launcher
-has started already stay where they are.}
+\item{hosts}{a host's name for each worker, in the order of their ranks. Open MPI 5 puts those on
+the master's host first, and MPICH's family groups them by host if a name comes back in more
+than eight places. \code{NULL} leaves the places to MPI. Workers that a launcher has started already
+stay where they are.}
 
 \item{needlog}{whether each worker writes its output and errors to a log.}
 

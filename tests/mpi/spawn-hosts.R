@@ -16,27 +16,35 @@ test("workers start on the hosts that are named", {
 
 mpicc <- Sys.getenv("MPICC")
 double <- shared_object("libspawn-double.so", fixture("spawn-double.c"), compiler = mpicc)
+# Without the double, MPI would look for the hosts that these tests make up.
+guard <- script({
+  stopifnot(identical(Rmpi.rs::mpi.library()$profiler, .(double)))
+  source(commandArgs(TRUE))
+})
 with_double <- function(path) {
   env <- c(LD_PRELOAD = double, R_LD_LIBRARY_PATH = R.home("lib"), LD_LIBRARY_PATH = NA)
-  expect_job_succeeds(run_script(env = env, script({
-    # Without the double, MPI would look for the hosts that these tests make up.
-    stopifnot(identical(Rmpi.rs::mpi.library()$profiler, .(double)))
-    source(.(path))
-  })))
+  expect_job_succeeds(run_script(guard, args = path, env = env))
 }
 
 test("a test double of the spawn is asked for a thousand processes, each on its host", {
   with_double(script({
     library(Rmpi.rs)
     long <- sprintf("node%04d.%s.invalid", 1:1000, strrep("rack.", 46))
-    for (hosts in list(rep("localhost", 26), rep("localhost", 1000), long, rep(long[3:1], 334))) {
+    placed <- function(hosts) {
       unlink("placement")
       tryCatch(mpi.spawn.Rslaves(hosts = hosts), mpi_comm_error = identity)
-      stopifnot(identical(readLines("placement"), hosts))
+      readLines("placement")
     }
-    tryCatch(mpi.spawn.Rslaves(hosts = c(long[1], "localhost")), mpi_comm_error = identity)
-    is_local_first <- .(this_mpi()$name == "openmpi5")
-    stopifnot(match("localhost", readLines("placement")) == if (is_local_first) 1 else 2)
+    for (hosts in list(rep("localhost", 26), rep("localhost", 1000), long, rep(long[3:1], 8))) {
+      stopifnot(identical(placed(hosts), hosts))
+    }
+    in_turn <- rep(long[3:1], 334)
+    grouped <- rep(long[3:1], each = 334)
+    mixed <- c(long[1], "localhost")
+    stopifnot(
+      identical(placed(in_turn), if (.(this_mpi()$abi == "openmpi")) in_turn else grouped),
+      identical(placed(mixed), if (.(this_mpi()$name == "openmpi5")) rev(mixed) else mixed)
+    )
     stopifnot(!length(dir(c(".", tempdir()), "hosts", all.files = TRUE)))
   }))
 })
