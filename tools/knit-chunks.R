@@ -18,14 +18,14 @@ save_script <- function(options) {
   fenced(options$code, if (endsWith(options$name, ".R")) "r" else "sh")
 }
 
-# The two hosts talk over their own network rather than loopback.
+# The hosts of a cluster talk over their own network rather than loopback.
 across_hosts <- c(
   "unset OMPI_MCA_btl_tcp_if_include OMPI_MCA_oob_tcp_if_include",
   'export TMPDIR="$RMPI_CLUSTER/scratch"'
 )
 
 run_shell <- function(options) {
-  code <- as_text(if (identical(options$cluster, "two-hosts")) across_hosts, options$code)
+  code <- as_text(if (!is.null(options$cluster)) across_hosts, options$code)
   command <- c(
     if (!is.null(options$cluster)) tool("cluster", paste0("with-", options$cluster, ".sh")),
     if (!is.null(options$mpi)) c(tool("with-mpi.sh"), options$mpi),
@@ -34,7 +34,7 @@ run_shell <- function(options) {
   log <- tempfile("output")
   result <- processx::run(
     command[1L], command[-1L],
-    stdout = log, stderr = "2>&1", error_on_status = FALSE, timeout = 180, cleanup_tree = TRUE
+    stdout = log, stderr = "2>&1", error_on_status = FALSE, timeout = 300, cleanup_tree = TRUE
   )
   # Open MPI 5 puts nul bytes into its reports.
   output <- readLines(log, warn = FALSE, skipNul = TRUE)
