@@ -124,7 +124,7 @@ mpi.map <- function(X, FUN, ..., seed = NULL, timeout = Inf, retries = 0, progre
   if (is.null(store)) {
     run("open_map")
   } else {
-    stop_at_signal(run("open_stored_map"), ledger, store, bar)
+    stop_at_signal(run("open_stored_map"), ledger, store, bar, comm)
   }
   ledger$results()
 }

@@ -5,16 +5,18 @@
 stopped_status <- 75L
 
 # The seconds after which a signal ends a rank, whatever it is doing.
-worker_grace <- 5L
+worker_grace <- 4L
 master_grace <- 20L
 
 # Evaluates `tasks`, which fill `ledger` and `store`. After a signal it does not return.
-stop_at_signal <- function(tasks, ledger, store, bar) {
+stop_at_signal <- function(tasks, ledger, store, bar, comm) {
   end_job <- function() {
     store$close()
     bar$clear()
     say_stopped(sum(ledger$finished()), length(ledger$finished()), store$folder)
     tell_rmpirun("stopped")
+    # Workers that have had no signal would report the master's end as a death.
+    try(rs_offer_command("ask", list("await_end", worker_grace), comm), silent = TRUE)
     quit(save = "no", status = stopped_status, runLast = FALSE)
   }
   if (rs_hold_signals(master_grace)) {
@@ -42,6 +44,12 @@ tell_rmpirun <- function(word) {
 
 # Under mpiexec, Slurm's warning may reach only the ranks on other hosts.
 heed_warning <- function() if (!rs_is_signalled()) tools::pskill(Sys.getpid(), tools::SIGUSR1)
+
+await_end <- function(grace) {
+  rs_hold_signals(grace)
+  heed_warning()
+  rs_await_end()
+}
 
 # open_map(), for a worker of such a map.
 open_stored_map <- function(run_task, terms) {

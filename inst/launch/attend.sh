@@ -40,9 +40,11 @@ is_false_start() {
   [ "$verdict" = lost ] && [ ! -e "$reports/begun" ] && [ "$(cat "$reports/first-died" 2>/dev/null)" = 137 ]
 }
 
+map_state() { cat "${RMPI_MAP_STATE-}" 2>/dev/null; }
+
 # Whether a signal has ended the ranks without reaching this script, as Slurm's --signal does.
 was_stopped() {
-  case $status:$(cat "${RMPI_MAP_STATE-}" 2>/dev/null) in
+  case $status:$(map_state) in
     75:stopped | 138:* | 140:*) return 0 ;;
   esac
   set -- "$reports"/signalled-*
@@ -75,7 +77,12 @@ while :; do
     esac
   fi
   [ -z "$signalled" ] || exit $((status > 0 ? status : 143))
-  if [ "$status" -eq 0 ] || was_stopped; then exit "$status"; fi
+  [ "$status" -ne 0 ] || exit 0
+  if was_stopped; then
+    # Slurm may have killed a worker after the master's end.
+    [ "$(map_state)" != stopped ] || status=75
+    exit "$status"
+  fi
   if [ "$false_starts" -lt 3 ] && is_false_start; then
     false_starts=$((false_starts + 1))
   elif [ "$restarts" -gt 0 ]; then

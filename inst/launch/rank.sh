@@ -27,6 +27,8 @@ heard=''
 relay() {
   [ "$heard" = TERM ] || heard=$1
   kill -"$1" "$child"
+  # By these, attend.sh tells a signal to the whole job from the end that follows a failure.
+  [ -z "${RMPI_RUN_DIR-}" ] || echo "$RMPI_JOB_SIZE" >"$RMPI_RUN_DIR/signalled-$RMPI_RANK"
 }
 trap : INT
 # The shell would print "Terminated" for every rank. PMI_FD is MPI's line to the launcher.
@@ -51,10 +53,6 @@ if [ -n "$heard" ]; then
   [ $last -eq 127 ] || status=$last
 fi
 
-# By these, attend.sh tells a signal to the whole job from the end that follows a failure.
-if [ -n "$heard" ] && [ -n "${RMPI_RUN_DIR-}" ]; then
-  echo "$RMPI_JOB_SIZE" >"$RMPI_RUN_DIR/signalled-$RMPI_RANK"
-fi
 # 75 is a map that has stored its results, and 138 any other end at a warning.
 case $heard:$status in
   *:75) exit 75 ;;
@@ -64,7 +62,7 @@ esac
 if [ "$status" -gt 128 ]; then
   echo "Rmpi.rs: rank $RMPI_RANK (on $(uname -n)) was killed by signal $((status - 128))" >&"$errors"
   sleep 1
-  # After a mere exit, Hydra may leave the other hosts running. srun ranks any exit above a signal.
+  # After a mere exit, Hydra may leave the other hosts running. Under srun, a failure must outrank 75.
   [ "$status" -ge 160 ] || [ "${SLURM_KILL_BAD_EXIT-}" = 1 ] || kill -KILL $$
 fi
 exit "$status"

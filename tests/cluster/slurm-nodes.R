@@ -44,23 +44,38 @@ for (launcher in c("srun", "mpiexec")) {
   })
 }
 
+# Its sums are exact, since MPICH's rounding depends on which ranks share a node.
+in_stages <- script({
+  saved <- mpi.checkpoint.load()
+  own <- if (saved$version == 0) mpi.resilient.rank() else saved$local
+  while (mpi.checkpoint.version() < 4) {
+    Sys.sleep(1)
+    own <- (7 * own + mpi.resilient.allreduce(own^2)) %% 10007
+    mpi.checkpoint(TRUE, own)
+  }
+  total <- mpi.resilient.allreduce(own)
+  if (mpi.resilient.rank() == 0) cat("answer", total, "\n")
+})
+own <- 0:5
+for (stage in 1:4) own <- (7 * own + sum(own^2)) %% 10007
+expected <- paste("answer", sum(own), "")
+
 resilient <- function(...) {
   unlink("saved", recursive = TRUE)
-  c(rmpirun(), "--spmd", "--checkpoint-dir=saved", ..., fixture("resilient-job.R"))
+  c(rmpirun(), "--spmd", "--checkpoint-dir=saved", ..., in_stages)
 }
-expected <- answer_of(expect_job_succeeds(run_batch(resilient(), options = six), "answer"))
 
 test("--restarts resumes a job whose rank was killed", {
-  result <- run_batch(resilient("--restarts=1"), options = six, env = c(RMPI_FAULTS = "5,2,1,0"))
-  expect_job_succeeds(result, "rank 5 .on node3. was killed.*starts again.*starts at version 2")
+  result <- run_batch(resilient("--restarts=1"), options = six, env = c(RMPI_FAULTS = "5,2,0,0"))
+  expect_job_succeeds(result, "rank 5 .on node3. was killed.*starts again.*resuming from version 2")
   expect_identical(answer_of(result), expected)
 })
 
 # Loses node3 after the first checkpoint, and brings it back when the job has ended, or with
 # `is_requeued` once it waits in the queue.
 run_and_lose <- function(..., options, is_requeued = FALSE) {
-  job <- start_batch(c(resilient(...), 4, 1), options = c(six, options))
-  expect_true(wait_until(dir.exists("saved/version-00000001"), 90))
+  job <- start_batch(resilient(...), options = c(six, options))
+  expect_true(wait_until(length(dir("saved", "^version-[0-9]+$")) > 0, 90))
   lose_node("node3")
   if (is_requeued) {
     state <- function() system2("squeue", c("--noheader", "--format=%T", "--jobs", job$id), TRUE)

@@ -67,6 +67,9 @@ if (mpi_can("spawn")) {
     job <- start_held("sleep", command = rscript())
     signal_ranks(job, tools::SIGTERM)
     expect_stopped(finish_job(job))
+    job <- start_held("sleep", command = rscript())
+    job$process$signal(tools::SIGUSR1)
+    expect_stopped(finish_job(job))
   })
 
   test("a warning that reaches only a worker brings the finished part of its batch", {
