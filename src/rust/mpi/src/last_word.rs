@@ -1,5 +1,6 @@
 //! What is done if this process ends where none of our code can run.
 
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
 /// A shell that waits on a pipe from this process, and acts once the pipe closes. Dropping it
@@ -18,10 +19,12 @@ impl LastWord {
     }
 
     fn run(command: &str, argument: &str) -> Option<Self> {
-        // A launcher that ends a rank signals its whole process group, and so does Ctrl-C.
-        let script = format!("trap '' HUP INT TERM; read -r never; {command}");
+        // A batch system signals every process of a job.
+        let script = format!("trap '' HUP TERM; read -r never; {command}");
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", &script, argument]).env_clear();
+        // A launcher that ends a rank may kill its whole process group, and Ctrl-C reaches that too.
+        shell.process_group(0);
         shell.stdin(Stdio::piped()).spawn().ok().map(Self)
     }
 }

@@ -10,6 +10,8 @@ use crate::{Comm, Error, Peer, Result, Wait};
 
 /// Once a message this small has matched, its data is here, so reading it cannot block.
 const ARRIVES_WHOLE: usize = 256;
+/// Libraries commonly send this much without waiting for the receiver.
+const LEAVES_AT_ONCE: usize = 4096;
 
 /// `on` is `comm` itself or its duplicate.
 #[derive(Clone, Copy)]
@@ -40,7 +42,7 @@ impl Route<'_> {
         dest: i32,
         how: &str,
     ) -> Result<Request<'a>> {
-        if bytes >= LARGE_BYTES {
+        if bytes > LEAVES_AT_ONCE {
             let wait = Wait::new("a receive by", self.comm, Peer::Rank(dest));
             return Err(wait.ended_by_departure(dest, how));
         }
