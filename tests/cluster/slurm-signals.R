@@ -41,6 +41,18 @@ for (launcher in c("srun", "mpiexec")) {
   })
 }
 
+test("a warning that the batch script's trap passes on", {
+  hold_map()
+  job <- start_batch(
+    I(c(shQuote(c(rmpirun(), signalled_map)), "&")), I("trap 'kill -USR2 $!' USR2"),
+    I("wait $! || wait $!"),
+    options = six
+  )
+  await_held(5)
+  slurm("scancel", "--batch", "--signal=USR2", job$id)
+  expect_stopped(finish_batch(job))
+})
+
 if (mpi_can("spawn")) {
   test("a warning to the batch shell, which is plain Rscript with spawned workers", {
     job <- start_held("exec", rscript(), workers = 2)
