@@ -35,7 +35,7 @@ prompt_words <- function() {
 
 # These launchers would hold a prompt back until its line ends, and srun send keys to every rank.
 prompt_launcher_words <- function(launcher) {
-  if (basename(launcher[1L]) == "srun") return(c("--unbuffered", "--input=0"))
+  if (is_srun(launcher)) return(c("--unbuffered", "--input=0"))
   library <- mpi.library()
   if (library$vendor == "Open MPI" && !grepl("^[1-4][.]", library$version)) c("--output", ":raw")
 }

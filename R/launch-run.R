@@ -108,10 +108,19 @@ plan_job <- function(options) {
   if (!is.null(alias_library)) install_alias(alias_library)
   c(
     shell_line(c("unset", "RMPI_R", inherited_rank_variables())),
+    mend_library_path(),
     if (!is.null(alias_library)) paste0("leftover=", shell_line(alias_library)),
     if (is_interactive_job(options)) shell_line(c(".", package_file("launch", "terminal.sh"))),
     run(command)
   )
+}
+
+# An R that ran rmpirun may have put the system's folder first, which hides the libraries of a
+# module's launcher. Loading MPI has taken that folder out of this R's LD_LIBRARY_PATH.
+mend_library_path <- function() {
+  folders <- strsplit(Sys.getenv(c("RMPI_GIVEN_LD_PATH", "LD_LIBRARY_PATH")), ":", fixed = TRUE)
+  kept <- paste(intersect(folders[[1L]], folders[[2L]]), collapse = ":")
+  if (!all(folders[[1L]] %in% folders[[2L]])) paste0("LD_LIBRARY_PATH=", shell_line(kept))
 }
 
 # Other hosts see the working directory, but not this host's temporary one.

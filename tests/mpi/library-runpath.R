@@ -49,6 +49,8 @@ test("with a RUNPATH: plain R, its daemon and its spawned worker", {
 test("with a RUNPATH: rmpirun, from a shell and from R", {
   expect_own_pmix(run_command(rmpirun(), c("-n", 2, job), env = loaded(spack)), spack)
   expect_own_pmix(run_script(script(Rmpi.rs::mpi.run(.(job), n = 2)), env = loaded(spack)), spack)
+  by_system <- script(quit(status = system2(.(rmpirun()), c("-n", 2, .(job)))))
+  expect_own_pmix(run_script(by_system, env = loaded(spack)), spack)
 })
 
 test("with no run path, and a module's LD_LIBRARY_PATH, which R puts after its own folders", {

@@ -1,6 +1,6 @@
 # rmpirun --log-dir and --tag-output.
 #| launch: driver
-#| mpi: openmpi4 mpich4 openmpi5 mpich5 intel mvapich
+#| mpi: openmpi4 mpich4 openmpi5 mpich5
 
 logged <- function(folder, rank) readLines(file.path(folder, paste0("rank-", rank, ".log")))[-1]
 

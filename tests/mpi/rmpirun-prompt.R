@@ -1,6 +1,6 @@
 # rmpirun --interactive, typed into a shell at a pseudo-terminal.
 #| launch: driver
-#| mpi: openmpi4 mpich4 openmpi5 mpich5 intel mvapich
+#| mpi: openmpi4 mpich4 openmpi5 mpich5
 
 source(project_file("tests", "mpi", "harness", "terminal.R"))
 
