@@ -59,6 +59,13 @@ test("mpi.start.workers() makes workers of the other ranks, or spawns", {
   }
 })
 
+test("the ranks end when rmpirun itself is killed", {
+  job <- start_command(rmpirun(), c("-n", 2, script(Sys.sleep(1000 * file.create("asleep")))))
+  expect_true(wait_until(file.exists("asleep")))
+  tools::pskill(job$process$get_pid(), tools::SIGKILL)
+  expect_job_fails(finish_job(job))
+})
+
 test("a script that never calls its workers still ends", {
   expect_job_succeeds(run_command(rmpirun(), c("-n", 2, script(cat("idle\n")))), "idle")
 })
