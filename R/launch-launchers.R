@@ -40,6 +40,11 @@ mpiexec_command <- function(library, extra) {
       }
     )
   }
+  # Intel MPI would pin each rank to a share of the cores.
+  is_pinning_chosen <- any(grepl("I_MPI_PIN|^-binding", c(names(Sys.getenv()), extra)))
+  if (library$vendor == "Intel MPI" && !is_pinning_chosen) {
+    lenience <- c("-genv", "I_MPI_PIN", "off")
+  }
   c(library$mpiexec, lenience, extra)
 }
 

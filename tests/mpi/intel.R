@@ -1,4 +1,4 @@
-# Spawning from plain R, where Intel MPI and the launcher that it starts differ from the others.
+# Where Intel MPI and its launcher differ from the others.
 #| launch: driver
 #| mpi: intel
 
@@ -49,4 +49,15 @@ test("the user's own pinning holds, and a child that has ended blocks no call", 
     errors <- c(errors, failure(mpi.bcast.cmd(1)))
     stopifnot(length(errors) == 3, grepl("rank 1 has (ended|finished).*would never end", errors))
   })))
+})
+
+test("rmpirun pins no rank, unless the user does", {
+  path <- script(writeLines(.(allowed_cores)))
+  cores_of_ranks <- function(...) {
+    expect_job_succeeds(run_command(rmpirun(), c("-n", 2, "--spmd", path), ...))$output
+  }
+  expect_identical(cores_of_ranks(), rep(eval(allowed_cores), 2))
+  core <- sub("^[^0-9]*([0-9]+).*", "\\1", eval(allowed_cores))
+  pinned <- cores_of_ranks(env = c(I_MPI_PIN_PROCESSOR_LIST = core))
+  expect_identical(pinned, rep(paste0("Cpus_allowed_list:\t", core), 2))
 })

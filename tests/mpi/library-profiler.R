@@ -28,8 +28,7 @@ expect_profile <- function(result, tool, mpi = this_mpi()) {
   expect_job_succeeds(result)
   reports <- sort(lines_with(result, "^profile"))
   expect_identical(reports, paste("profile: 1 start,", c(0, 3), "sends"))
-  vendor <- if (mpi$abi == "openmpi") "Open MPI" else "MPICH"
-  line <- sprintf("library %s %s, %s", vendor, normalizePath(mpi$library), tool)
+  line <- sprintf("library %s %s, %s", vendor_of(mpi), normalizePath(mpi$library), tool)
   expect_identical(lines_with(result, "^library"), rep(line, 2))
 }
 
@@ -37,13 +36,16 @@ linked <- profiler(mpi$name, is_linked = TRUE)
 
 test("a profiler sees the start, the messages and the end, linked against MPI or not", {
   for (tool in c(linked, profiler(mpi$name, is_linked = FALSE))) {
-    expect_profile(run_script(job, 2, env = module(LD_PRELOAD = tool)), tool)
+    env <- module(LD_PRELOAD = tool)
+    # MPICH's launcher means its native library.
+    if (mpi$abi == "standard") env["RMPI_LIBRARY"] <- mpi$library
+    expect_profile(run_script(job, 2, env = env), tool)
     expect_profile(with_rmpirun(c(LD_PRELOAD = tool)), tool)
   }
 })
 
 test("one that is linked against another MPI is an error that names both", {
-  other <- setdiff(c("openmpi4", "mpich4"), mpi$name)
+  other <- if (mpi$abi == "openmpi") "mpich4" else "openmpi4"
   result <- with_rmpirun(module(LD_PRELOAD = linked, RMPI_LIBRARY = mpis[other, "library"]))
   expect_job_fails(result, paste("profiler", linked, "has loaded .*but RMPI_LIBRARY means"))
   result <- run_script(job, 2, mpiexec = mpis[other, "mpiexec"], env = module(LD_PRELOAD = linked))

@@ -15,6 +15,11 @@ all_mpis <- function() {
 # The row of the MPI under test.
 this_mpi <- function() as.list(all_mpis()[Sys.getenv("RMPI_TEST_MPI"), ])
 
+vendor_of <- function(mpi) {
+  family <- if (mpi$abi == "openmpi") "Open MPI" else "MPICH"
+  switch(mpi$name, intel = "Intel MPI", mvapich = "MVAPICH", family)
+}
+
 mpi_can <- function(feature, mpi = this_mpi()) feature %in% strsplit(mpi$features, " ")[[1]]
 
 # Writes code, unevaluated, to a file and returns its path. `.(x)` inserts the value of `x`.

@@ -7,8 +7,8 @@ samples <- list(
     "bad-input", "communicators", "grids", "library-report", "more-collectives-builtin",
     "point-to-point", "reductions", "requests", "serial-builtin", "spawn", "worker-errors"
   ),
-  intel = c("point-to-point", "pool-commands", "reductions"),
-  mvapich = c("interactive", "point-to-point", "pool-commands", "reductions")
+  intel = c("library-report", "point-to-point", "pool-commands", "reductions"),
+  mvapich = c("interactive", "library-report", "point-to-point", "pool-commands", "reductions")
 )
 
 read_header <- function(file) {
