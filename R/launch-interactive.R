@@ -41,7 +41,7 @@ prompt_launcher_words <- function(launcher) {
 }
 
 greet_at_prompt <- function(count) {
-  workers <- if (count == 1L) "1 worker" else paste(count, "workers")
+  workers <- counted(count, "worker")
   message(
     R.version.string, " on ", mpi.get.processor.name(), ", with Rmpi.rs and ", workers, ".\n",
     "Ctrl-C stops a call, and q() ends the job without saving the workspace."

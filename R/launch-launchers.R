@@ -20,7 +20,6 @@ is_planning_job <- function() {
 # The command by which `launcher`, with its options, starts `count` ranks of `program`.
 launch_words <- function(launcher, count, program) {
   if (!in_slurm_allocation()) return(c(launcher, "-n", count, program))
-  refuse_repeated_launch(count)
   words <- if (is_srun(launcher)) srun_words else mpiexec_words_under_slurm
   words(launcher, count, program)
 }

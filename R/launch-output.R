@@ -30,4 +30,10 @@ note_output_settings <- function() {
   if (state$tags_output || !is.null(state$own_log)) rs_print_by_line()
 }
 
+# NULL if this rank has no log, or its folder has gone, which is no reason to end the job.
+open_own_log <- function() {
+  if (is.null(state$own_log)) return(NULL)
+  tryCatch(suppressWarnings(file(state$own_log, "a")), error = function(error) NULL)
+}
+
 rank_logs <- function(ranks) file.path(state$log_folder, paste0("rank-", ranks, ".log"))

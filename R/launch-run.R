@@ -137,6 +137,7 @@ job_command <- function(options, alias_library = NULL) {
   is_spmd <- isTRUE(options[["spmd"]])
   # A master needs at least one worker.
   count <- option_count(options, "-n", max(available_slots(on_any_host = TRUE), if (!is_spmd) 2L))
+  refuse_repeated_launch(if (!is.null(options[["n"]])) count)
   variables <- c(
     shared_environment(alias_library),
     RMPI_JOB = if (is_spmd) "spmd" else if (is_interactive) "interactive" else "pool",

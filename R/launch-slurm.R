@@ -84,8 +84,6 @@ mpiexec_words_under_slurm <- function(launcher, count, program) {
   )
 }
 
-counted <- function(count, noun) paste0(count, " ", noun, if (count != 1L) "s")
-
 telling_cpus <- function(count) c("env", paste0("SLURM_CPUS_PER_TASK=", count))
 
 # The words that start a program without the variables `names`, and with the `assignments`.
@@ -131,11 +129,11 @@ require_room <- function(parts, count) {
   )
 }
 
-# `srun rmpirun script.R` would run the whole job once for each task.
+# `srun rmpirun script.R` would run the whole job once for each task. `count` is -n, or NULL.
 refuse_repeated_launch <- function(count) {
   tasks <- sum(slurm_numbers("SLURM_STEP_NUM_TASKS"))
-  is_later_task <- tasks > 1L && length(slurm_numbers("SLURM_PROCID"))
-  if (!is_later_task || count < slurm_slots(in_every_part = TRUE)) return()
+  is_later_task <- in_slurm_allocation() && tasks > 1L && length(slurm_numbers("SLURM_PROCID"))
+  if (!is_later_task || isTRUE(count < sum(slurm_parts()$cpus))) return()
   raise(
     "argument", "srun has started ", tasks, " copies of rmpirun, and each would fill the whole ",
     "allocation. Leave srun out, since rmpirun calls it; or give each copy its share with -n"

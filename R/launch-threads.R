@@ -10,8 +10,21 @@ most_threads <- 4096L
 # The user's own values, which not every launcher takes to other hosts, and the choice if any.
 thread_variables <- function(threads = NULL) {
   variables <- Sys.getenv(thread_settings)
-  if (!is.null(threads)) variables["RMPI_THREADS"] <- sprintf("%.0f", threads)
-  variables[nzchar(variables)]
+  # The share of this process is not that of those which it starts. Empty values are chosen anew.
+  defaults <- strsplit(Sys.getenv("RMPI_THREAD_DEFAULTS"), " ", fixed = TRUE)[[1L]]
+  is_default <- as_assignments(variables) %in% defaults
+  variables[is_default] <- ""
+  if (!is.null(threads)) {
+    variables["RMPI_THREADS"] <- chosen <- sprintf("%.0f", threads)
+    others <- variables[!variables %in% c("", chosen)]
+    if (length(others)) {
+      message(
+        "Rmpi.rs: you asked for ", counted(threads, "thread"), ", but your environment has ",
+        toString(as_assignments(others)), ", which stands unless you unset it."
+      )
+    }
+  }
+  variables[nzchar(variables) | is_default]
 }
 
 check_threads <- function(threads) {

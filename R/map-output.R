@@ -3,7 +3,7 @@
 # Returns the connections that now take this worker's output. A task that is killed sends no reply,
 # so under --log-dir the worker's log gets a copy as it happens.
 divert_output <- function() {
-  log <- if (!is.null(state$own_log)) file(state$own_log, "a")
+  log <- open_own_log()
   if (!is.null(log)) sink(log)
   kept <- rawConnection(raw(), "w")
   sink(kept, split = !is.null(log))

@@ -41,7 +41,7 @@ require_whole_world <- function() {
   # Once rank 0 has spoken, the launcher ends the others.
   if (Sys.getenv("RMPI_RANK") != "0") Sys.sleep(2)
   message(
-    "rmpirun: the job should have ", asked, if (asked == 1L) " rank" else " ranks",
+    "rmpirun: the job should have ", counted(asked, "rank"),
     ", but this process is in a world of ", found, ". ",
     if (found == 1L) {
       paste(

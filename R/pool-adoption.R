@@ -117,10 +117,12 @@ run_adopted_script <- function(terms) {
 # Does with sinks what the supervisor of a spawned process does with `log`. Returns the undoing.
 redirect_output <- function(log) {
   is_logging <- !log %in% c("", "-")
-  own_log <- state$own_log
   Sys.setenv(RMPI_LOG = if (is_logging) "1" else "")
-  path <- if (is_logging) paste0(log, ".", Sys.getpid(), ".log") else nullfile()
-  connection <- if (is.null(own_log)) file(path, "w") else file(own_log, "a")
+  needs_file <- is_logging && is.null(state$own_log)
+  connection <- open_own_log()
+  if (is.null(connection)) {
+    connection <- file(if (needs_file) paste0(log, ".", Sys.getpid(), ".log") else nullfile(), "w")
+  }
   if (log != "-") sink(connection)
   if (is_logging) sink(connection, type = "message")
   function() {

@@ -15,6 +15,8 @@ as_message <- function(...) {
   paste0(...)
 }
 
+counted <- function(count, noun) paste0(count, " ", noun, if (count != 1L) "s")
+
 mpi_condition <- function(class, severity, message, data) {
   call <- user_call()
   place <- c(if (!is.null(call)) paste0(deparse(call[[1L]]), "()"), own_rank_label())

@@ -5,7 +5,9 @@
 # Sets `nodes_left` as Slurm writes it, and `nodes_lost` to their names. Fails if none is lost.
 find_lost_nodes() {
   case ${SLURM_JOB_NUM_NODES:-1} in 1) return 1 ;; esac
-  nodes_left=$(squeue --noheader --states=RUNNING --format=%N --jobs="$SLURM_JOB_ID" 2>/dev/null | paste -sd , -)
+  # One task of a job array has the number of the whole array, for which squeue lists them all.
+  nodes_left=$(squeue --noheader --states=RUNNING --format='%A %N' --jobs="$SLURM_JOB_ID" 2>/dev/null |
+    sed -n "s/^$SLURM_JOB_ID //p")
   [ -n "$nodes_left" ] && [ "$nodes_left" != "$SLURM_JOB_NODELIST" ] || return 1
   names_left=$(scontrol show hostnames "$nodes_left") || return 1
   nodes_lost=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | grep -vxF "$names_left" | paste -sd , -)

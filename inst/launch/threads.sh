@@ -1,6 +1,15 @@
 # shellcheck shell=sh
 # Sourced before R starts: BLAS, OpenMP and some packages would each start a thread for every core of
 # the host, in every rank. This gives the rank its share, and leaves the user's own values alone.
+
+# The cores that Linux lets a process use, from a list such as 0-3,8.
+cores_of() {
+  awk -F '[\t,]' '/^Cpus_allowed_list/ {
+    for (i = 2; i <= NF; i++) count += split($i, ends, "-") == 2 ? ends[2] - ends[1] + 1 : 1
+    print count
+  }' "/proc/$1/status" 2>/dev/null || getconf _NPROCESSORS_ONLN
+}
+
 threads=${RMPI_THREADS:-${OMP_NUM_THREADS-}}
 # OpenMP's value may be a list, with a number for each level of nesting.
 threads=${threads%%,*}
@@ -10,18 +19,19 @@ case $threads in
     if [ -z "$neighbours" ] && [ -n "${SLURM_STEP_ID-}" ]; then
       threads=${SLURM_CPUS_PER_TASK:-1}
     else
-      cores=$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+      # The launcher divides its cores, and may have bound this rank to some of them.
+      cores=$(cores_of "$PPID") own_cores=$(cores_of $$)
       [ "${SLURM_CPUS_ON_NODE:-$cores}" -ge "$cores" ] || cores=$SLURM_CPUS_ON_NODE
       threads=$((cores / ${neighbours:-1}))
-      [ "$threads" -gt 0 ] || threads=1
+      threads=$((threads < 1 ? 1 : threads > own_cores ? own_cores : threads))
     fi
     ;;
 esac
-export OMP_NUM_THREADS="${OMP_NUM_THREADS:-$threads}" \
-  OPENBLAS_NUM_THREADS="${OPENBLAS_NUM_THREADS:-$threads}" \
-  MKL_NUM_THREADS="${MKL_NUM_THREADS:-$threads}" \
-  BLIS_NUM_THREADS="${BLIS_NUM_THREADS:-$threads}" \
-  VECLIB_MAXIMUM_THREADS="${VECLIB_MAXIMUM_THREADS:-$threads}" \
-  R_DATATABLE_NUM_THREADS="${R_DATATABLE_NUM_THREADS:-$threads}" \
-  RCPP_PARALLEL_NUM_THREADS="${RCPP_PARALLEL_NUM_THREADS:-$threads}" \
-  MC_CORES="${MC_CORES:-$threads}"
+# By this list, R/launch-threads.R tells our values from the user's.
+export RMPI_THREAD_DEFAULTS=''
+for name in OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS BLIS_NUM_THREADS \
+  VECLIB_MAXIMUM_THREADS R_DATATABLE_NUM_THREADS RCPP_PARALLEL_NUM_THREADS MC_CORES; do
+  eval "[ -z \"\${$name-}\" ]" || continue
+  export "$name=$threads"
+  RMPI_THREAD_DEFAULTS="$RMPI_THREAD_DEFAULTS $name=$threads"
+done

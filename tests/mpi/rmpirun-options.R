@@ -69,11 +69,28 @@ test("ranks share the cores among their threads, unless the user has chosen", {
   cores <- length(parallel::mcaffinity())
   expect_identical(threads("-n", 1), paste(cores, cores, cores, "-"))
   expect_identical(threads("-n", 3), gsub("n", max(1, cores %/% 3), "n n n -"))
-  expect_identical(threads("-n", 1, "--threads", 5, set = c(MC_CORES = "7")), "5 5 7 5")
+  expect_identical(threads("-n", 1, "--threads", 5, set = c(MC_CORES = "7")), c(
+    paste(
+      "Rmpi.rs: you asked for 5 threads, but your environment has MC_CORES=7, which stands unless",
+      "you unset it."
+    ),
+    "5 5 7 5"
+  ))
   expect_identical(threads("-n", 1, set = c(OMP_NUM_THREADS = "6,2")), "6,2 6 6 -")
 })
 
-test("so do spawned workers, and running ones say that it is too late", {
+test("a signal to the whole group leaves nothing behind, and standard input may be closed", {
+  dir.create("scratch")
+  asleep <- script(Sys.sleep(1000 * file.create("asleep")))
+  words <- c("-c", 'exec "$@" <&-', "sh", rmpirun(), "-n", 2, asleep)
+  job <- start_command("sh", words, env = c(TMPDIR = normalizePath("scratch")))
+  expect_true(wait_until(file.exists("asleep")))
+  system(paste0("kill -TERM -", job$process$get_pid()))
+  expect_identical(expect_job_fails(finish_job(job))$status, 143L)
+  expect_identical(list.files("scratch", "^ompi"), character())
+})
+
+test("spawned workers share the cores too, and running ones say that it is too late", {
   asking <- script({
     library(Rmpi.rs)
     for (threads in list(NULL, 7)) {
@@ -86,6 +103,9 @@ test("so do spawned workers, and running ones say that it is too late", {
   share <- max(1, length(parallel::mcaffinity()) %/% 2)
   spawned <- expect_job_succeeds(run_script(asking, env = unset))
   expect_identical(spawned$output, c(paste("threads", share, share), "threads 7 7"))
+  # A rank's own share is no choice of the user's.
+  from_rank <- expect_job_succeeds(run_command(rmpirun(), c("-n", 1, asking), env = unset))
+  expect_identical(from_rank$output[2], "threads 7 7")
   launched <- run_command(rmpirun(), c("-n", 3, "--threads", 4, asking), env = unset)
   expect_job_succeeds(launched, "threads 4 4\n.*`threads` is ignored.*rmpirun --threads 7")
 })

@@ -67,6 +67,14 @@ test("a map's output has its worker's tag, and tailslave.log() reads the logs of
   expect_identical(logged("pool", 1), lines)
 })
 
+test("a job goes on when its logs are deleted", {
+  expect_job_succeeds(pattern = "^4 9$", run_command(rmpirun(), c("-n2", "--log-dir=gone", script({
+    unlink("gone", recursive = TRUE)
+    mpi.spawn.Rslaves(quiet = TRUE)
+    cat(unlist(mpi.map(2:3, function(i) i^2)))
+  }))))
+})
+
 if (mpi_can("ulfm")) {
   test("a replacement carries on the log of the rank that died", {
     source(project_file("tests", "mpi", "harness", "faults.R"))

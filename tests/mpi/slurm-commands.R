@@ -95,7 +95,10 @@ test("inside a step", {
 
   later <- allocation("8", SLURM_NTASKS = 4, SLURM_STEP_NUM_TASKS = 4, SLURM_PROCID = 1)
   expect_error(command(later), "srun has started 4 copies of rmpirun")
+  expect_error(command(later, n = 8), "srun has started 4 copies of rmpirun")
   expect_match(command(later, n = 2), " -n 2 ")
+  of_two <- replace(later, c("SLURM_NTASKS", "SLURM_STEP_NUM_TASKS"), 2)
+  expect_match(command(c(of_two, SLURM_CPUS_PER_TASK = 4), n = 4), " -n 4 ")
 })
 
 test("the plugin for each vendor", {
