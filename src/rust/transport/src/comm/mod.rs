@@ -57,6 +57,7 @@ pub struct Comm {
     pub(crate) calls: RefCell<Calls>,
     pub(crate) itself: Weak<Self>,
     own_epoch: Rc<Epoch>,
+    recent_ends: wait::RecentEnds,
 }
 
 /// The steps by which the private duplicate is made. None blocks, so any rank may leave at any one.
@@ -123,6 +124,7 @@ impl Comm {
             opening: RefCell::default(),
             calls: RefCell::default(),
             itself: itself.clone(),
+            recent_ends: Default::default(),
             own_epoch: Rc::default(),
         });
         comm.note_connection(&comm.communicator);

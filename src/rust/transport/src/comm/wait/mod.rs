@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::Comm;
 use crate::polling::{Pace, Poll};
 use crate::{Epoch, Error, ErrorKind, Process, Result};
-pub(crate) use unreachable::{has_unreachable_rank, unreachable};
+pub(crate) use unreachable::{has_unreachable_rank, unreachable, RecentEnds};
 use watch::Watch;
 
 /// Who must act for a wait to end.
