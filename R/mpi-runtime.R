@@ -22,7 +22,8 @@ start_mpi <- function() {
 #'   \item the launcher that started the process;
 #'   \item an \command{mpiexec} or \command{mpicc} on \env{PATH}, ahead of the system's own;
 #'   \item a module's variables: \env{LD_LIBRARY_PATH}, \env{CRAY_MPICH_DIR}, \env{I_MPI_ROOT},
-#'     \env{MPICH_DIR} and \env{CRAY_LD_LIBRARY_PATH};
+#'     \env{MPICH_DIR} and \env{CRAY_LD_LIBRARY_PATH}. Where the system has an MPI, they count
+#'     only for Cray's library, or for one that has its own \command{mpiexec} or \command{mpicc};
 #'   \item the system's own \command{mpiexec};
 #'   \item the usual names of a library, such as \file{libmpi.so.40} and \file{libmpi.so.12}.
 #' }
@@ -48,6 +49,7 @@ start_mpi <- function() {
 #'   \item{can.spawn}{`FALSE` for a build that is known to fail at spawning.}
 #'   \item{description}{the library's own account of its version.}
 #'   \item{profiler}{the file of a tool that wraps MPI's functions, or `NA` if there is none.}
+#'   \item{chosen.by}{what pointed to the library, such as `"LD_LIBRARY_PATH"`.}
 #' @seealso [`mpi.doctor`]
 #' @examples
 #' tryCatch(str(mpi.library()), mpi_library_error = conditionMessage)

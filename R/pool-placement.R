@@ -10,14 +10,12 @@ check_hosts <- function(hosts) {
   as.vector(hosts)
 }
 
-uses_hydra <- function(library) library$vendor %in% c("MPICH", "Intel MPI", "MVAPICH")
-
 # The parts of a spawn: their `counts`, and the `hints` of one after those of another. The caller
 # removes the `hostfile`, if there is one.
 place_processes <- function(count, hints, hosts, library) {
   if (is.null(hosts)) return(list(counts = count, hints = hints))
   # Hydra applies one part's hosts to all parts, but follows a file line by line.
-  if (uses_hydra(library)) {
+  if (rs_uses_hydra()) {
     if (max(table(rle(hosts)$values)) > most_logins) hosts <- hosts[order(match(hosts, hosts))]
     hostfile <- write_hostfile(hosts)
     return(list(counts = count, hints = c(hints, hostfile = hostfile), hostfile = hostfile))

@@ -154,15 +154,16 @@ spawn_processes <- function(command, count, intercomm, log, hints, hosts, thread
 
 # Under another MPI's mpiexec, the spawn would never return.
 require_own_spawner <- function(library) {
-  if (!is.null(rs_launcher()) || !uses_hydra(library) || !library$can.spawn) return()
+  if (!is.null(rs_launcher()) || !rs_uses_hydra() || !library$can.spawn) return()
   found <- Sys.which("mpiexec")[[1L]]
   is_own <- nzchar(found) && !is.na(library$mpiexec) &&
     normalizePath(found) == normalizePath(library$mpiexec)
   if (is_own) return()
   raise(
     "library", library$vendor, " spawns through the first mpiexec on PATH, ",
-    if (nzchar(found)) paste("but", found, "does not go with", library$path) else "and has none",
-    ". Put its own first, or start the workers with the job: `rmpirun -n N script.R`."
+    if (nzchar(found)) paste("but", found, "does not go with") else "and has none for",
+    " ", library$path, ", which was chosen by ", library$chosen.by, ". Put its own mpiexec first, ",
+    "or start the workers with the job: `rmpirun -n N script.R`."
   )
 }
 

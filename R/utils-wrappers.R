@@ -46,6 +46,7 @@ rs_resilient_broadcast <- function(obj, rank, is_source) .Call(wrap__rs_resilien
 rs_print_line <- function(text) .Call(wrap__rs_print_line, text)
 rs_clock <- function() .Call(wrap__rs_clock)
 rs_library <- function() .Call(wrap__rs_library)
+rs_uses_hydra <- function() .Call(wrap__rs_uses_hydra)
 rs_launcher <- function() .Call(wrap__rs_launcher)
 rs_rank_variables <- function() .Call(wrap__rs_rank_variables)
 rs_is_running <- function() .Call(wrap__rs_is_running)

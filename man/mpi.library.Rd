@@ -17,6 +17,7 @@ A list of
 \item{can.spawn}{\code{FALSE} for a build that is known to fail at spawning.}
 \item{description}{the library's own account of its version.}
 \item{profiler}{the file of a tool that wraps MPI's functions, or \code{NA} if there is none.}
+\item{chosen.by}{what pointed to the library, such as \code{"LD_LIBRARY_PATH"}.}
 }
 \description{
 Loads an MPI library if none is loaded yet, and says which it is. It does not start MPI.
@@ -29,7 +30,8 @@ The MPI is the first that one of these points to, and is kept for the life of th
 \item the launcher that started the process;
 \item an \command{mpiexec} or \command{mpicc} on \env{PATH}, ahead of the system's own;
 \item a module's variables: \env{LD_LIBRARY_PATH}, \env{CRAY_MPICH_DIR}, \env{I_MPI_ROOT},
-\env{MPICH_DIR} and \env{CRAY_LD_LIBRARY_PATH};
+\env{MPICH_DIR} and \env{CRAY_LD_LIBRARY_PATH}. Where the system has an MPI, they count
+only for Cray's library, or for one that has its own \command{mpiexec} or \command{mpicc};
 \item the system's own \command{mpiexec};
 \item the usual names of a library, such as \file{libmpi.so.40} and \file{libmpi.so.12}.
 }

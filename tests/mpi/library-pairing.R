@@ -62,6 +62,6 @@ if (mpis["intel", "found"]) {
   test("it does not spawn through Open MPI's", {
     env <- module(RMPI_LIBRARY = apart)
     result <- run_script(script(Rmpi.rs::mpi.spawn.Rslaves(nslaves = 1)), env = env)
-    expect_job_fails(result, "spawns through the first mpiexec on PATH, but /usr/bin/mpiexec")
+    expect_job_fails(result, "first mpiexec on PATH, but /usr/bin/mpiexec.*by RMPI_LIBRARY")
   })
 }

@@ -52,7 +52,42 @@ test("one that is linked against another MPI is an error that names both", {
   expect_job_fails(result, paste("profiler", linked, "has loaded .*but the launcher"))
 })
 
+if (mpi$name == "mpich4") {
+  test("where MPI_Finalize may hang, it reports as R exits, and the job has its own status", {
+    env <- c(LD_PRELOAD = linked, UCX_TLS = "tcp,self")
+    over_tcp <- function(path) run_script(path, 2, env = env)
+    expect_profile(over_tcp(job), linked)
+    result <- over_tcp(script({
+      source(.(job))
+      rank <- mpi.comm.rank(0)
+      mpi.finalize()
+      cat("profile to come\n")
+      quit(status = 5 * rank)
+    }))
+    expect_identical(result$status, 5L)
+    expect_identical(lines_with(result, "^profile")[1], "profile to come")
+    expect_identical(length(lines_with(result, "^profile: 1 start")), 2L)
+  })
+}
+
 if (mpi$name == "openmpi4") {
+  test("one that defines PMPI_Init too is not taken for an MPI", {
+    tool <- profiler(mpi$name, is_linked = TRUE, c("-D_GNU_SOURCE", "-DWITH_OWN_TWIN"))
+    expect_profile(run_script(job, 2, env = c(LD_PRELOAD = tool)), tool)
+  })
+
+  test("a serial stub of MPI that a package has loaded is no profiler, but a wrapper is", {
+    stub <- shared_object("libmpiseq.so", "int MPI_Init(void *argc, void *argv) { return 0; }")
+    after_loading <- function(file) {
+      run_script(script({
+        dyn.load(.(file), local = FALSE)
+        cat("size", Rmpi.rs::mpi.comm.size(0), "with", Rmpi.rs::mpi.library()$profiler, "\n")
+      }))
+    }
+    expect_job_succeeds(after_loading(stub), "size 1 with NA")
+    expect_job_succeeds(after_loading(linked), paste("size 1 with", linked))
+  })
+
   test("one that wraps only MPI_Init sees the start too", {
     tool <- profiler(mpi$name, is_linked = TRUE, "-DONLY_PLAIN_INIT")
     expect_profile(with_rmpirun(c(LD_PRELOAD = tool)), tool)

@@ -77,10 +77,26 @@ test("a component that is loaded later gets its own libraries, and they get thei
   })))
 })
 
+test("a component's own libcurl, a test double, does not take the place of R's", {
+  curl <- file.path(spack, "old/libcurl.so.4")
+  shared_object(curl, "int old(void) { return 1; }", "-Wl,-soname,libcurl.so.4")
+  shared_object(
+    file.path(spack, "lib/openmpi/unused.so"), "int old(void); int f(void) { return old(); }",
+    c(curl, paste0("-Wl,--enable-new-dtags,-rpath,", dirname(curl)))
+  )
+  result <- expect_job_succeeds(run_script(env = loaded(spack), script({
+    library <- Rmpi.rs::mpi.library()
+    writeLines(libcurlVersion())
+  })))
+  expect_identical(result$output, c(libcurlVersion()))
+})
+
 if (mpis["intel", "found"]) {
   test("Intel MPI gets its own libfabric, which it asks for by name", {
     dir.create("oneapi/lib", recursive = TRUE)
     file.copy(mpis["intel", "library"], "oneapi/lib")
+    dir.create("oneapi/bin")
+    file.create("oneapi/bin/mpicc")
     expect_job_succeeds(run_command("patchelf", c("--remove-rpath", "oneapi/lib/libmpi.so.12")))
     own <- file.path(prefix_of("intel"), "lib")
     env <- module(

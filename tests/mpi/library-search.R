@@ -38,6 +38,16 @@ test("a test double with Cray's version text is named so, and gets nobody else's
   expect_identical(chosen(CRAY_MPICH_DIR = "cray"), c(double, "Cray MPICH 8.1.25.17", "NA"))
 })
 
+test("a stray library does not take the place of the system's MPI", {
+  bundled <- stand_in("lib/libmpi.so.12" = mpich)
+  dangling <- stand_in("lib/libmpi.so" = "nowhere", "bin/mpicc" = report)
+  whole <- stand_in("lib/libmpi.so.12" = mpich, "bin/mpicc" = report)
+  folders <- paste0(c(bundled, dangling), "/lib", collapse = ":")
+  expect_identical(
+    chosen(LD_LIBRARY_PATH = folders, I_MPI_ROOT = bundled, MPICH_DIR = whole), chosen()
+  )
+})
+
 test("an MPI that does not load is an error, and no other takes its place", {
   broken <- stand_in("lib/libmpi.so.12" = report)
   dir.create(bin <- file.path(broken, "bin"))

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use elf::abi::{DT_NEEDED, DT_RPATH, DT_RUNPATH, SHT_DYNAMIC};
 use elf::{endian::NativeEndian, file::Class, ElfStream};
 
+use crate::listings::Listings;
 use crate::loader::{self, SharedObject};
 
 /// Where MPI and the libraries under it keep what they load later, beside their own files.
@@ -30,6 +31,18 @@ const COMPONENT_VARIABLES: &[&str] = &[
     "PMIX_MCA_mca_base_component_path",
     "UCX_MODULE_DIR",
 ];
+
+/// The beginnings of the names of libraries that R and its packages commonly load later. MPI uses
+/// few of its components, so these are never loaded on a component's behalf.
+const COMMON_IN_R: &str = "libcurl libssl libcrypto libgnutls libssh libnghttp libidn libpsl \
+    libkrb5 libk5crypto libgssapi libcom_err libldap liblber libsasl libxml2 libexpat libicu \
+    libiconv libpcre libz. libzstd libbz2 liblzma liblz4 libbrotli libsqlite libhdf5 libnetcdf \
+    libstdc++ libgfortran libgomp libblas liblapack libopenblas libpng libjpeg libcairo libX";
+
+fn is_common_in_r(name: &OsStr) -> bool {
+    let mut beginnings = COMMON_IN_R.split(' ');
+    beginnings.any(|beginning| name.as_bytes().starts_with(beginning.as_bytes()))
+}
 
 /// What a shared object asks of the loader.
 #[derive(Default, Clone)]
@@ -72,14 +85,18 @@ impl Needs {
         })
     }
 
-    /// The file that `name` means, with its own needs, given an `LD_LIBRARY_PATH`.
-    fn find(&self, name: &OsStr, search_path: &[PathBuf]) -> Option<(PathBuf, Self)> {
+    /// The files that `name` may mean, in the loader's order, given an `LD_LIBRARY_PATH`.
+    fn candidates(
+        &self,
+        name: &OsStr,
+        search_path: &[PathBuf],
+        listings: &mut Listings,
+    ) -> Vec<PathBuf> {
         let rpath = self.rpath.iter().filter(|_| self.runpath.is_empty());
-        let mut folders = rpath.chain(search_path).chain(&self.runpath);
-        folders.find_map(|folder| {
-            let file = folder.join(name);
-            Self::of(&file).map(|needs| (file, needs))
-        })
+        let folders = rpath.chain(search_path).chain(&self.runpath);
+        folders
+            .filter_map(|folder| listings.file_in(folder, name))
+            .collect()
     }
 }
 
@@ -103,7 +120,8 @@ struct Dependency {
 pub struct Dependencies {
     module_folders: Vec<PathBuf>,
     folders_at_start: Vec<PathBuf>,
-    /// Names that have been looked for.
+    listings: Listings,
+    /// Names that have been found.
     seen: Vec<OsString>,
     /// Those that hold the library and its dependencies.
     folders: Vec<PathBuf>,
@@ -116,11 +134,16 @@ impl Dependencies {
         let mut all = Self {
             module_folders: loader::module_folders(),
             folders_at_start: loader::folders_at_start(),
+            listings: Listings::default(),
             seen: Vec::new(),
-            folders: library.parent().into_iter().map(PathBuf::from).collect(),
+            folders: Vec::from_iter(
+                library
+                    .parent()
+                    .and_then(|folder| folder.canonicalize().ok()),
+            ),
             objects: Vec::new(),
         };
-        all.load_hidden(Needs::of(library).unwrap_or_default());
+        all.load_hidden(Needs::of(library).unwrap_or_default(), |_| true);
         all
     }
 
@@ -128,18 +151,24 @@ impl Dependencies {
     pub fn keep_with_those_for_later(mut self, library: &Path, names: &[&str]) {
         let names = names.iter().map(OsString::from).collect();
         let own = Needs::of(library).unwrap_or_default();
-        self.load_hidden(Needs { names, ..own });
+        self.load_hidden(Needs { names, ..own }, |_| true);
         for component in self.components() {
-            self.load_hidden(Needs::of(&component).unwrap_or_default());
+            self.load_hidden(Needs::of(&component).unwrap_or_default(), |name| {
+                !is_common_in_r(name)
+            });
         }
         std::mem::forget(self.objects);
     }
 
     fn components(&self) -> Vec<PathBuf> {
-        let files_in = |folder: PathBuf, ending: &'static str| {
+        let files_in = |folder: PathBuf, endings: &'static [&str]| {
             let files = folder.read_dir().into_iter().flatten().flatten();
             let files = files.map(|entry| entry.path());
-            files.filter(move |file| file.as_os_str().as_bytes().ends_with(ending.as_bytes()))
+            files.filter(move |file| {
+                endings
+                    .iter()
+                    .any(|ending| file.as_os_str().as_bytes().ends_with(ending.as_bytes()))
+            })
         };
         let beside = self.folders.iter();
         let beside = beside.flat_map(|folder| COMPONENT_FOLDERS.iter().map(|sub| folder.join(sub)));
@@ -150,14 +179,14 @@ impl Dependencies {
         // UCX's components have a version, and a package for users may lack the plain name.
         let components = beside
             .chain(named)
-            .flat_map(|folder| files_in(folder.clone(), ".so").chain(files_in(folder, ".so.0")));
+            .flat_map(|folder| files_in(folder, &[".so", ".so.0"]));
         components
-            .chain(providers.flat_map(|folder| files_in(folder, "-fi.so")))
+            .chain(providers.flat_map(|folder| files_in(folder, &["-fi.so"])))
             .collect()
     }
 
-    fn load_hidden(&mut self, needs: Needs) {
-        let mut waiting = self.resolve(needs);
+    fn load_hidden(&mut self, needs: Needs, may_load: fn(&OsStr) -> bool) {
+        let mut waiting = self.resolve(needs, may_load);
         while let Some(hidden) = waiting.iter().position(|each| each.is_hidden) {
             self.load(waiting.remove(hidden), &mut waiting);
         }
@@ -165,28 +194,35 @@ impl Dependencies {
 
     /// All that `needs` would bring in from outside the system's folder. As in the loader, the
     /// first object to ask for a name, breadth first, decides which file it is.
-    fn resolve(&mut self, needs: Needs) -> Vec<Dependency> {
+    fn resolve(&mut self, needs: Needs, may_load: fn(&OsStr) -> bool) -> Vec<Dependency> {
+        let loaded = loader::loaded_names();
         let (mut found, mut queue) = (Vec::new(), VecDeque::from([needs]));
         while let Some(asker) = queue.pop_front() {
             for name in &asker.names {
-                if self.seen.contains(name) {
+                if self.seen.contains(name) || !may_load(name) {
                     continue;
                 }
-                let wanted = asker.find(name, &self.module_folders);
-                let Some((file, mut needs)) = wanted else {
+                let wanted = asker.candidates(name, &self.module_folders, &mut self.listings);
+                let with_needs = |file| Needs::of(file).map(|needs| (PathBuf::from(file), needs));
+                let Some((file, mut needs)) =
+                    wanted.iter().map(PathBuf::as_path).find_map(with_needs)
+                else {
                     continue;
                 };
                 self.seen.push(name.clone());
-                let folder = file.parent().and_then(|folder| folder.canonicalize().ok());
+                let folder = file.parent().map(PathBuf::from);
                 let folder = folder.filter(|folder| !self.folders.contains(folder));
                 self.folders.extend(folder);
-                if loader::loaded(name).is_some() {
+                if loaded.contains(name) {
                     continue;
                 }
-                let taken = asker.find(name, &self.folders_at_start);
+                let taken = asker.candidates(name, &self.folders_at_start, &mut self.listings);
+                let taken = taken
+                    .iter()
+                    .find(|&each| *each == file || Needs::of(each).is_some());
                 found.push(Dependency {
                     name: name.clone(),
-                    is_hidden: taken.is_none_or(|(taken, _)| taken != file),
+                    is_hidden: taken != Some(&file),
                     file,
                     needs: needs.names.clone(),
                 });
@@ -199,6 +235,10 @@ impl Dependencies {
 
     /// Its own dependencies go first, hidden or not: alone, it inherits no `RPATH` to find them by.
     fn load(&mut self, dependency: Dependency, waiting: &mut Vec<Dependency>) {
+        // Its file may have been loaded under another name.
+        if loader::loaded(&dependency.name).is_some() {
+            return;
+        }
         for name in &dependency.needs {
             if let Some(below) = waiting.iter().position(|each| each.name == *name) {
                 self.load(waiting.remove(below), waiting);

@@ -37,6 +37,8 @@ pub struct Mpi {
     /// See `Layout::scattered`.
     pub(crate) spare: [Cell<u64>; 3],
     own_launcher: OwnLauncher,
+    /// See `finish_at_exit`.
+    put_off: Cell<Option<Hydra>>,
 }
 
 impl Default for Mpi {
@@ -54,6 +56,7 @@ impl Default for Mpi {
             ops: RefCell::default(),
             spare: Default::default(),
             own_launcher: Default::default(),
+            put_off: Cell::new(None),
         }
     }
 }
@@ -298,11 +301,22 @@ impl Mpi {
         let launcher = self.launcher().filter(|_| are_all_ours);
         match launcher.and_then(|launcher| Hydra::if_finalize_would_hang(launcher, self.library()))
         {
-            Some(hydra) => hydra.sign_off(self.library()),
+            Some(hydra) => hydra
+                .finalize(self.library())
+                .map(|rest| self.put_off.set(rest)),
             // SAFETY: MPI is running.
             None => unsafe { call!(self.MPI_Finalize()) },
         }
         .inspect(|()| self.own_launcher.release())
+    }
+
+    /// Does what `finalize` has put off until the process exits with `status`. It may not return.
+    pub fn finish_at_exit(&self, status: i32) {
+        let finish = |hydra: Hydra| hydra.exit_through_profiler(self.library(), status);
+        if let Some(Err(error)) = self.put_off.take().map(finish) {
+            eprintln!("Rmpi.rs: the job cannot end in order: {error}");
+            process::exit_now(status.max(1));
+        }
     }
 
     /// Ends every process of the job, with a status that is not 0.

@@ -35,8 +35,12 @@ pub fn of_family(kind: LauncherKind) -> &'static [&'static str] {
 }
 
 /// Cray names its library after the compiler, with or without its release: `libmpi_gnu_123.so.12`.
-fn is_crays(name: &str) -> bool {
+pub fn is_crays(file: &Path) -> bool {
     const COMPILERS: &[&str] = &["cray", "gnu", "intel", "nvidia", "amd", "aocc"];
+    let name = file
+        .file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default();
     let stem = name.strip_suffix(".12").unwrap_or(name).strip_suffix(".so");
     let compiler = stem.and_then(|stem| stem.strip_prefix("libmpi_"));
     compiler.is_some_and(|compiler| {
@@ -52,15 +56,23 @@ pub fn existing(folder: &Path, names: &[&str]) -> Vec<PathBuf> {
         .collect()
 }
 
-/// The MPI libraries in a folder, best first.
+/// The MPI libraries in a folder, best first. A link that leads nowhere is a leftover here.
 pub fn any_in(folder: &Path) -> Vec<PathBuf> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
-    let crays = entries.filter(|entry| is_crays(&entry.file_name().to_string_lossy()));
-    let mut found: Vec<_> = crays.map(|entry| entry.path()).collect();
+    let files: Vec<_> = entries.map(|entry| entry.path()).collect();
+    let mut found: Vec<_> = files
+        .iter()
+        .filter(|file| is_crays(file))
+        .cloned()
+        .collect();
     found.sort_by(|a, b| b.cmp(a));
-    found.extend(existing(
-        folder,
-        &[names::OPEN_MPI, names::MPICH, names::OTHER].concat(),
-    ));
+    let others = [names::OPEN_MPI, names::MPICH, names::OTHER].concat();
+    found.extend(
+        others
+            .iter()
+            .map(|name| folder.join(name))
+            .filter(|file| files.contains(file)),
+    );
+    found.retain(|file| file.exists());
     found
 }

@@ -71,8 +71,10 @@ impl Installation {
         if !self.is_systems() {
             return libraries_under(self.prefix(), family);
         }
-        let in_system_folder = |folder: PathBuf| file_names::existing(&folder, family);
-        loader::system_folder().map_or(Vec::new(), in_system_folder)
+        let folders = loader::system_folders().iter();
+        folders
+            .flat_map(|folder| file_names::existing(folder, family))
+            .collect()
     }
 
     /// Whether it is known to be another vendor's than the `library` of `vendor`.
@@ -96,13 +98,11 @@ pub fn libraries_under(prefix: &Path, family: &[&str]) -> Vec<PathBuf> {
     let mut folders = loader::module_folders();
     folders.retain(|folder| {
         folder
-            .canonicalize()
-            .is_ok_and(|real| real.starts_with(prefix))
-    });
-    folders.retain(|folder| {
-        folder
             .parent()
             .is_some_and(|parent| parent.ends_with("lib"))
+            && folder
+                .canonicalize()
+                .is_ok_and(|real| real.starts_with(prefix))
     });
     folders.extend(FOLDERS.iter().map(|folder| prefix.join(folder)));
     let of_family = folders
@@ -113,6 +113,17 @@ pub fn libraries_under(prefix: &Path, family: &[&str]) -> Vec<PathBuf> {
         .chain(any)
         .find(|found| !found.is_empty())
         .unwrap_or_default()
+}
+
+/// Whether a library is part of a whole MPI, rather than a copy that came with an application.
+pub fn has_own_programs(library: &Path) -> bool {
+    let mut folders = library.ancestors().skip(1).take(2);
+    let is_lib = |folder: &&Path| folder.ends_with("lib") || folder.ends_with("lib64");
+    let folder = folders.find(is_lib).or(library.parent());
+    let bin = folder
+        .and_then(Path::parent)
+        .map(|prefix| prefix.join("bin"));
+    programs_in(Vec::from_iter(bin), &["mpiexec", "mpicc"]).any(|(_, its)| !its.is_systems())
 }
 
 /// Every program on `PATH` with one of these names, in the order of its folders.

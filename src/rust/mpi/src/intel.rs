@@ -2,11 +2,11 @@
 
 use std::env;
 
-use crate::Library;
+use crate::{vendor, Library};
 
 #[inline]
 pub(crate) fn is_intel(library: &Library) -> bool {
-    library.vendor == "Intel MPI"
+    library.vendor == vendor::INTEL_MPI
 }
 
 /// Its launcher pins each process to a share of the cores, unless a variable says otherwise. The

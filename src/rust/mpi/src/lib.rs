@@ -23,6 +23,7 @@ mod intel;
 mod last_word;
 mod launcher;
 mod layout;
+mod listings;
 mod loader;
 mod locate;
 mod memory;

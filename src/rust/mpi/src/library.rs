@@ -25,6 +25,8 @@ macro_rules! call {
 
 pub struct Library {
     pub path: PathBuf,
+    /// What pointed to it, such as `LD_LIBRARY_PATH`.
+    pub chosen_by: String,
     pub vendor: String,
     /// The vendor's release, such as `4.1.4`.
     pub version: String,
@@ -61,7 +63,12 @@ impl Library {
         let mut tried = String::new();
         for candidate in candidates {
             match Self::open(candidate.as_os_str()) {
-                Ok(library) => return Ok(library),
+                Ok(library) => {
+                    return Ok(Self {
+                        chosen_by: source.into(),
+                        ..library
+                    })
+                }
                 Err(error) => tried += &format!("\n  {}: {error}", candidate.display()),
             }
         }
@@ -106,7 +113,7 @@ impl Library {
         symbols: Symbols,
         object: &SharedObject,
     ) -> Result<Self> {
-        let description = description_of(object)?;
+        let description = description_of(symbols)?;
         let one_wrapper = Cell::new(None);
         let functions = Functions::resolve(abi, &|name| {
             let (own, wrapper) = (symbols(name)?, profiler::wrapper(name, object));
@@ -120,7 +127,8 @@ impl Library {
             profiler: one_wrapper
                 .get()
                 .and_then(|wrapper| Profiler::with(wrapper, object)),
-            path: library_file(object).unwrap_or_default(),
+            path: library_file(symbols).unwrap_or_default(),
+            chosen_by: "the package's build".into(),
             vendor,
             version,
             description,
@@ -165,7 +173,7 @@ impl Library {
     /// False for builds that are known to hang or abort in `MPI_Comm_spawn`.
     pub fn can_spawn(&self) -> bool {
         let is_old = self.version.starts_with("3.") || self.version.starts_with("4.0");
-        !(self.vendor == "MPICH" && is_old && self.description.contains("ch4:ucx"))
+        !(self.vendor == vendor::MPICH && is_old && self.description.contains("ch4:ucx"))
     }
 }
 
@@ -176,9 +184,10 @@ impl std::fmt::Display for Library {
     }
 }
 
-/// The file that has MPI's own functions. A profiler may have any `MPI_` name, but no `PMPI_` one.
-fn library_file(object: &SharedObject) -> Option<PathBuf> {
-    let file_with = |name| file_of(symbol(object, name).ok()?);
+/// The file that has MPI's own functions. A profiler may have any `MPI_` name, and `PMPI_Init` too,
+/// as Darshan does. It has no use for this one.
+pub(crate) fn library_file(symbols: Symbols) -> Option<PathBuf> {
+    let file_with = |name| file_of(symbols(name).ok()?);
     let file = file_with("PMPI_Get_library_version")?;
     // Without weak symbols, as on macOS, MPICH keeps the twins in a file of their own.
     match file.file_name()?.as_encoded_bytes().starts_with(b"libpmpi") {
@@ -187,9 +196,9 @@ fn library_file(object: &SharedObject) -> Option<PathBuf> {
     }
 }
 
-fn description_of(object: &SharedObject) -> Result<String> {
+fn description_of(symbols: Symbols) -> Result<String> {
     type LibraryVersion = unsafe extern "C" fn(*mut c_char, *mut c_int) -> c_int;
-    let function = symbol(object, "PMPI_Get_library_version")?;
+    let function = symbols("PMPI_Get_library_version")?;
     // SAFETY: the standard gives this signature, and allows the call before MPI starts. The buffer
     // is larger than any library's limit.
     Ok(read_text(|text, length| unsafe {
@@ -201,7 +210,7 @@ fn description_of(object: &SharedObject) -> Result<String> {
 fn already_loaded() -> Option<PathBuf> {
     let by_name = file_names::usual().into_iter().filter_map(loader::loaded);
     let mut objects = std::iter::once(SharedObject::this()).chain(by_name);
-    objects.find_map(|object| library_file(&object))
+    objects.find_map(|object| library_file(&|name| symbol(&object, name)))
 }
 
 fn identify(object: &SharedObject) -> Result<&'static (dyn Abi + Sync)> {
@@ -219,7 +228,7 @@ fn identify(object: &SharedObject) -> Result<&'static (dyn Abi + Sync)> {
     if symbol(object, "ompi_mpi_comm_world").is_ok() {
         return Ok(&abi::OpenMpi);
     }
-    let description = description_of(object)?;
+    let description = description_of(&|name| symbol(object, name))?;
     if vendor::has_mpich_abi(&vendor::name_and_version(&description).0) {
         return Ok(&abi::Mpich);
     }

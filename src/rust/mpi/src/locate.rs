@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::installation::{self, Installation};
 use crate::{file_names, loader, Launcher, LauncherKind};
 
-/// Variables in which the modules of Cray MPICH, Intel MPI and others give their prefix.
+/// Variables in which the modules of Cray MPICH and Intel MPI give their prefix.
 const PREFIX_VARIABLES: &[&str] = &["CRAY_MPICH_DIR", "I_MPI_ROOT", "MPICH_DIR"];
 
 /// The files of one MPI. If none of them loads, no other MPI takes its place.
@@ -27,6 +27,10 @@ impl Choice {
             is_default: false,
         })
     }
+
+    fn is_crays(&self) -> bool {
+        self.source.starts_with("CRAY_") || file_names::is_crays(&self.libraries[0])
+    }
 }
 
 pub fn choose(launcher: Option<&Launcher>) -> Choice {
@@ -37,11 +41,21 @@ pub fn choose(launcher: Option<&Launcher>) -> Choice {
                 .iter()
                 .any(|name| choice.libraries[0].ends_with(name))
     };
+    // An application's own copy of a library must not displace an MPI that works.
+    let is_meant = |choice: &Choice| {
+        !family.is_empty()
+            || choice.is_crays()
+            || installation::has_own_programs(&choice.libraries[0])
+    };
     let in_environment = || {
         let mut programs = of_programs_on_path().filter(suits_launcher);
         match programs.next() {
             Some(choice) if !choice.is_default => Some(choice),
-            systems => of_modules().find(suits_launcher).or(systems),
+            None => of_modules().find(suits_launcher),
+            systems => of_modules()
+                .filter(suits_launcher)
+                .find(is_meant)
+                .or(systems),
         }
     };
     let chosen = named_by_user().or_else(|| of_launcher(launcher?));
@@ -107,7 +121,9 @@ fn of_modules() -> impl Iterator<Item = Choice> {
     });
     let in_prefixes = PREFIX_VARIABLES.iter().filter_map(|variable| {
         let prefix = Path::new(&env::var_os(variable)?).canonicalize().ok()?;
+        // Away from a Cray, MPICH_DIR only tells a build where to look.
         Choice::of(installation::libraries_under(&prefix, &[]), variable)
+            .filter(|choice| *variable != "MPICH_DIR" || choice.is_crays())
     });
     let crays = "CRAY_LD_LIBRARY_PATH";
     in_folders(folders, "LD_LIBRARY_PATH")

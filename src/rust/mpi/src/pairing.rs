@@ -4,7 +4,7 @@ use std::env;
 
 use crate::installation::Installation;
 use crate::launcher::offers_pmi;
-use crate::{Error, Launcher, LauncherKind, Library, Result};
+use crate::{vendor, Error, Launcher, LauncherKind, Library, Result};
 
 /// Before MPI starts. Open MPI can never join a job of Hydra's, nor MPICH one of Open MPI's unless
 /// it was built with PMIx. Either may abort if it tries.
@@ -12,7 +12,9 @@ pub fn require_fit(launcher: Option<&Launcher>, library: &Library) -> Result<()>
     let is_foreign = |launcher: &&Launcher| match launcher.kind {
         _ if !launcher.has_company() => false,
         LauncherKind::Hydra => library.launcher_kind() == LauncherKind::OpenMpi,
-        LauncherKind::OpenMpi => library.vendor == "MPICH" && !library.description.contains("pmix"),
+        LauncherKind::OpenMpi => {
+            library.vendor == vendor::MPICH && !library.description.contains("pmix")
+        }
         LauncherKind::Slurm => needs_pmi_server(library) && !offers_pmi(),
         LauncherKind::Other => false,
     };

@@ -2,7 +2,7 @@
 
 use crate::abi::{Handle, RawStatus};
 use crate::layout::Layout;
-use crate::{Buffer, Bytes, Communicator, Mpi, Request, Result, Status};
+use crate::{vendor, Buffer, Bytes, Communicator, Mpi, Request, Result, Status};
 
 /// Sends pieces of one owner, end to end, as one message.
 #[inline]
@@ -35,7 +35,7 @@ pub fn irecv<'a>(
     // Between ranks of one host, Open MPI 4 and 5 copy all of a large message into a contiguous
     // buffer, however short, before they report the truncation.
     // With no room at all, Intel MPI reports none, or never finishes.
-    let needs_spare = mpi.library().vendor == "Open MPI" || into.bytes() == 0;
+    let needs_spare = mpi.library().vendor == vendor::OPEN_MPI || into.bytes() == 0;
     let room = match !is_known_to_fit && needs_spare {
         true => Layout::scattered(mpi, into)?,
         false => Layout::of(mpi, into)?,

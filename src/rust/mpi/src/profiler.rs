@@ -1,9 +1,13 @@
 //! A tool that wraps MPI's functions and calls their `PMPI_` twins, as `LD_PRELOAD` brings one in.
 
 use std::ffi::{c_int, c_void};
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use elf::{endian::NativeEndian, ElfStream};
+
+use crate::library::library_file;
 use crate::loader::{self, file_of, symbol, SharedObject};
 use crate::locate::Choice;
 use crate::{Error, Result};
@@ -16,10 +20,21 @@ pub struct Profiler {
     linked_to: Option<PathBuf>,
 }
 
-/// The function that a C program would get, if that is not the `library`'s.
+/// A profiler's function that takes the place of the `library`'s. A serial stub of MPI, such as
+/// MUMPS has, defines the same names, but is no profiler.
 pub(crate) fn wrapper(name: &str, library: &SharedObject) -> Option<*const c_void> {
     let address = symbol(&SharedObject::this(), name).ok()?;
-    (name.starts_with("MPI_") && address != symbol(library, name).ok()?).then_some(address)
+    let is_replaced = name.starts_with("MPI_") && address != symbol(library, name).ok()?;
+    let file = is_replaced.then(|| file_of(address))??;
+    (loader::is_preloaded(&file) || refers_to_twins(&file)?).then_some(address)
+}
+
+fn refers_to_twins(file: &Path) -> Option<bool> {
+    let mut elf = ElfStream::<NativeEndian, _>::open_stream(File::open(file).ok()?).ok()?;
+    let (symbols, strings) = elf.dynamic_symbol_table().ok()??;
+    let undefined = symbols.iter().filter(|symbol| symbol.is_undefined());
+    let mut names = undefined.filter_map(|symbol| strings.get_raw(symbol.st_name as usize).ok());
+    Some(names.any(|name| name.starts_with(b"PMPI_")))
 }
 
 impl Profiler {
@@ -28,10 +43,11 @@ impl Profiler {
         let path = file_of(one_wrapper)?;
         let wraps = |name| wrapper(name, library).is_some();
         // A handle finds the symbols of an object's dependencies too.
-        let twin = loader::loaded(&path).and_then(|tool| symbol(&tool, "PMPI_Init").ok());
+        let linked_to =
+            loader::loaded(&path).and_then(|tool| library_file(&|name| symbol(&tool, name)));
         Some(Self {
             wraps_only_plain_init: wraps("MPI_Init") && !wraps("MPI_Init_thread"),
-            linked_to: twin.and_then(file_of),
+            linked_to,
             path,
         })
     }

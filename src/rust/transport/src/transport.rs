@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use rmpi_mpi::process::{at_exit, exit_now};
 use rmpi_mpi::spawn::Spawn;
-use rmpi_mpi::{termination, Communicator, Phase};
+use rmpi_mpi::{termination, Communicator, Library, Phase};
 
 use crate::comm::Private;
 use crate::reports::{self, Reports};
@@ -131,9 +131,15 @@ impl Transport {
     pub fn spawn(&'static self, spawn: Spawn, children: Children) -> Result<Rc<Comm>> {
         let (mpi, spawns) = (self.world()?.mpi(), &self.process.spawns);
         if !mpi.library().can_spawn() {
-            let name = format!("{} {}", mpi.library().vendor, mpi.library().version);
+            let Library {
+                vendor,
+                version,
+                path,
+                chosen_by,
+                ..
+            } = mpi.library();
             return Err(Error::comm(format!(
-                "this build of {name} cannot spawn processes"
+                "this build of {vendor} {version} cannot spawn processes ({}, chosen by {chosen_by})", path.display()
             )));
         }
         let (number, reports) = (spawns.borrow().len(), Reports(children.reports.clone()));
@@ -230,7 +236,9 @@ impl Transport {
 
     fn run_own_ending(&self, status: i32, is_abort: bool) {
         if let Some(ending) = self.own_ending.take() {
-            exit_now(ending(Exit { status, is_abort }));
+            let status = ending(Exit { status, is_abort });
+            self.process.mpi.finish_at_exit(status);
+            exit_now(status);
         }
     }
 
@@ -246,7 +254,7 @@ impl Transport {
             mpi, host, spawns, ..
         } = &self.process;
         if mpi.phase() == Phase::Finalized {
-            return;
+            return mpi.finish_at_exit(status);
         }
         rmpi_mpi::take_over_from_host();
         let time_limit = host.get().time_limit;
@@ -263,6 +271,7 @@ impl Transport {
                 eprintln!("Rmpi.rs: the job cannot end in order: {error}");
                 self.abort(1);
             }
+            mpi.finish_at_exit(status);
         } else if mpi.launcher().is_some_and(|launcher| launcher.is_spawn)
             && reports::parent_runs_r()
         {

@@ -31,7 +31,12 @@ entry_points!(
             "can.spawn": library.can_spawn(),
             "description": &library.description[..],
             "profiler": library.profiler.as_ref().map(|tool| tool.path.as_os_str()),
+            "chosen.by": &library.chosen_by[..],
         }
+    }
+
+    fn rs_uses_hydra() -> Result<bool> {
+        Ok(runtime().mpi().load()?.launcher_kind() == rmpi_mpi::LauncherKind::Hydra)
     }
 
     /// Any source, any tag, the null process, undefined.

@@ -135,6 +135,9 @@ functions! {
     MPI_Comm_remote_size(comm: Handle, size: IntOut);
     MPI_Comm_test_inter(comm: Handle, flag: IntOut);
     MPI_Comm_get_attr(comm: Handle, key: c_int, value: *mut Ints, flag: IntOut);
+    MPI_Comm_create_keyval(on_copy: *const c_void, on_delete: *const c_void, key: IntOut,
+        state: *const c_void);
+    MPI_Comm_set_attr(comm: Handle, key: c_int, value: *const c_void);
     MPI_Comm_set_errhandler(comm: Handle, handler: Handle);
     MPI_Comm_dup(comm: Handle, new: HandleOut);
     MPI_Comm_idup(comm: Handle, new: HandleOut, request: HandleOut);

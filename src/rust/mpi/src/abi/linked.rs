@@ -1,6 +1,6 @@
 //! Any MPI at all, through the `mpi` crate and the library's own headers.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 
 use super::{Abi, Constants, Functions, Symbols};
@@ -10,16 +10,22 @@ const FORTRAN_CONVERTER: &str = "RSMPI_Comm_c2f";
 
 extern "C" {
     fn rmpi_linked_constants(constants: *mut Constants);
+    fn MPI_Get_library_version(text: *mut c_char, length: *mut c_int) -> c_int;
+    fn PMPI_Get_library_version(text: *mut c_char, length: *mut c_int) -> c_int;
 }
 
 pub struct Linked;
 
 impl Linked {
     pub fn symbol(name: &str) -> Result<*const c_void> {
-        if name == FORTRAN_CONVERTER {
-            return Ok(mpi::ffi::RSMPI_Comm_c2f as *const c_void);
+        // A static library gives only the functions that are referred to here.
+        match name {
+            FORTRAN_CONVERTER => Ok(mpi::ffi::RSMPI_Comm_c2f as *const c_void),
+            "MPI_Get_library_version" => Ok(MPI_Get_library_version as *const c_void),
+            "PMPI_Get_library_version" => Ok(PMPI_Get_library_version as *const c_void),
+            _ => Functions::linked_address(name)
+                .ok_or_else(|| Error::Library(format!("it lacks {name}"))),
         }
-        Functions::linked_address(name).ok_or_else(|| Error::Library(format!("it lacks {name}")))
     }
 }
 
@@ -55,6 +61,8 @@ mod tests {
     fn our_constants_are_those_of_the_real_header() {
         let file = file_of(Linked::symbol("MPI_Isend").unwrap()).unwrap();
         let loaded = Library::open(file.as_os_str()).unwrap();
+        let version = Linked::symbol("PMPI_Get_library_version").unwrap();
+        assert_eq!(file_of(version), Some(file));
         assert_ne!(loaded.abi.name(), "linked");
         assert_eq!(loaded.constants, Linked.constants(&Linked::symbol).unwrap());
         assert_eq!(loaded.abi.has_int_handles(), Linked.has_int_handles());
