@@ -73,7 +73,8 @@ if (mpi$name == "mpich4") {
 if (mpi$name == "openmpi4") {
   test("one that defines PMPI_Init too is not taken for an MPI", {
     tool <- profiler(mpi$name, is_linked = TRUE, c("-D_GNU_SOURCE", "-DWITH_OWN_TWIN"))
-    expect_profile(run_script(job, 2, env = c(LD_PRELOAD = tool)), tool)
+    env <- c(LD_PRELOAD = tool, RMPI_LIBRARY = mpis["mpich4", "library"])
+    expect_job_fails(run_script(job, env = env), "has loaded [^ ]*/libmpi[.]so[.]40, but")
   })
 
   test("a serial stub of MPI that a package has loaded is no profiler, but a wrapper is", {
