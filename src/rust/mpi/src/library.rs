@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::abi::{self, Abi, Constants, Functions, Symbols, UlfmFunctions};
 use crate::dependencies::Dependencies;
-use crate::loader::{self, file_of, symbol, SharedObject};
+use crate::loader::{self, file_of, library_file, symbol, SharedObject};
 use crate::profiler::{self, Profiler};
 use crate::{file_names, installation, locate, signals, vendor};
 use crate::{Error, Launcher, LauncherKind, Result};
@@ -181,18 +181,6 @@ impl std::fmt::Display for Library {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         let path = self.path.display();
         write!(formatter, "{} {} ({path})", self.vendor, self.version)
-    }
-}
-
-/// The file that has MPI's own functions. A profiler may have any `MPI_` name, and `PMPI_Init` too,
-/// as Darshan does. It has no use for this one.
-pub(crate) fn library_file(symbols: Symbols) -> Option<PathBuf> {
-    let file_with = |name| file_of(symbols(name).ok()?);
-    let file = file_with("PMPI_Get_library_version")?;
-    // Without weak symbols, as on macOS, MPICH keeps the twins in a file of their own.
-    match file.file_name()?.as_encoded_bytes().starts_with(b"libpmpi") {
-        true => file_with("MPI_Get_library_version"),
-        false => Some(file),
     }
 }
 

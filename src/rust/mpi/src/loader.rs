@@ -30,6 +30,18 @@ pub fn file_of(address: *const c_void) -> Option<PathBuf> {
     }
 }
 
+/// The file that has MPI's own functions. A profiler may have any `MPI_` name, and `PMPI_Init` too,
+/// as Darshan does. It has no use for this one.
+pub(crate) fn library_file(symbols: &dyn Fn(&str) -> Result<*const c_void>) -> Option<PathBuf> {
+    let file_with = |name| file_of(symbols(name).ok()?);
+    let file = file_with("PMPI_Get_library_version")?;
+    // Without weak symbols, as on macOS, MPICH keeps the twins in a file of their own.
+    match file.file_name()?.as_encoded_bytes().starts_with(b"libpmpi") {
+        true => file_with("MPI_Get_library_version"),
+        false => Some(file),
+    }
+}
+
 /// The object of this name or path, if the process has it already.
 pub fn loaded(name: impl AsRef<OsStr>) -> Option<SharedObject> {
     // SAFETY: with RTLD_NOLOAD nothing new is loaded.

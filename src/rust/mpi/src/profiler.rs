@@ -7,8 +7,7 @@ use std::sync::OnceLock;
 
 use elf::{endian::NativeEndian, ElfStream};
 
-use crate::library::library_file;
-use crate::loader::{self, file_of, symbol, SharedObject};
+use crate::loader::{self, file_of, library_file, symbol, SharedObject};
 use crate::locate::Choice;
 use crate::{Error, Result};
 
