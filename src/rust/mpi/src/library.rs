@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::abi::{self, Abi, Constants, Functions, Symbols, UlfmFunctions};
 use crate::dependencies::Dependencies;
-use crate::loader::{self, file_of, library_file, symbol, SharedObject};
+use crate::loader::{self, library_file, symbol, SharedObject};
 use crate::profiler::{self, Profiler};
 use crate::{file_names, installation, locate, signals, vendor};
 use crate::{Error, Launcher, LauncherKind, Result};
@@ -44,7 +44,7 @@ impl Library {
         #[cfg(feature = "linked")]
         if cfg!(feature = "linked") {
             // A handle finds the symbols of an object's dependencies too.
-            let own = file_of(Self::choose as *const c_void).and_then(loader::loaded);
+            let own = loader::file_of(Self::choose as *const c_void).and_then(loader::loaded);
             let own = own.unwrap_or_else(SharedObject::this);
             return Self::describe(&abi::Linked, &abi::Linked::symbol, &own);
         }
