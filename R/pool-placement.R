@@ -13,7 +13,9 @@ check_hosts <- function(hosts) {
 # The parts of a spawn: their `counts`, and the `hints` of one after those of another. The caller
 # removes the `hostfile`, if there is one.
 place_processes <- function(count, hints, hosts, library) {
-  if (is.null(hosts)) return(list(counts = count, hints = hints))
+  if (is.null(hosts) || !must_name_hosts(hosts, library)) {
+    return(list(counts = count, hints = hints))
+  }
   # Hydra applies one part's hosts to all parts, but follows a file line by line.
   if (rs_uses_hydra()) {
     if (max(table(rle(hosts)$values)) > most_logins) hosts <- hosts[order(match(hosts, hosts))]
@@ -34,6 +36,19 @@ place_processes <- function(count, hints, hosts, library) {
     names[is_bare] <- paste0(names, ":", table(hosts)[names])[is_bare]
   }
   list(counts = runs$lengths, hints = unlist(lapply(names, function(name) c(hints, host = name))))
+}
+
+# MVAPICH's mpiexec kills the master when the last worker on a named host ends, as it does a C
+# program. Without a launcher, workers start on this host unasked.
+must_name_hosts <- function(hosts, library) {
+  if (library$vendor != "MVAPICH") return(TRUE)
+  if (is.null(rs_launcher()) && all(is_this_host(hosts))) return(FALSE)
+  # A master that is killed would never show a deferred warning.
+  message(
+    "Rmpi.rs: MVAPICH may kill this R when workers on named hosts are closed, so save your ",
+    "results first. `rmpirun -n N script.R` starts workers without that risk."
+  )
+  TRUE
 }
 
 is_this_host <- function(hosts) {

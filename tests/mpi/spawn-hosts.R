@@ -11,6 +11,8 @@ test("workers start on the hosts that are named", {
     mpi.spawn.Rslaves(hosts = c("localhost", Sys.info()[["nodename"]], "localhost"))
     stopifnot(identical(unname(unlist(mpi.remote.exec(mpi.comm.rank()))), 1:3))
     mpi.close.Rslaves()
+    # Time for a launcher to take the workers' end for a failure.
+    if (mpi.library()$vendor == "MVAPICH") Sys.sleep(1)
   })))
 })
 
@@ -27,7 +29,7 @@ with_double <- function(path) {
 }
 
 test("a test double of the spawn is asked for a thousand processes, each on its host", {
-  with_double(script({
+  result <- with_double(script({
     library(Rmpi.rs)
     long <- sprintf("node%04d.%s.invalid", 1:1000, strrep("rack.", 46))
     placed <- function(hosts) {
@@ -47,6 +49,8 @@ test("a test double of the spawn is asked for a thousand processes, each on its 
     )
     stopifnot(!length(dir(c(".", tempdir()), "hosts", all.files = TRUE)))
   }))
+  has_warned <- any(grepl("may kill this R", result$output))
+  expect_identical(has_warned, this_mpi()$name == "mvapich")
 })
 
 test("MPI takes a key and a value at its limits, and one byte more is an error that says so", {
