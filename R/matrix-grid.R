@@ -204,7 +204,7 @@ as.matrix.mpi_grid <- function(x, ...) {
 #' @export
 as.data.frame.mpi_grid <- function(x, ...) as.data.frame(as.matrix(x), ...)
 
-# Without the methods from here to `rbind`, R would answer for the list that the handle is.
+# Without the methods from here to `[[`, R would answer for the list that the handle is.
 #' @export
 as.double.mpi_grid <- function(x, ...) as.double(as.matrix(x))
 
@@ -234,21 +234,6 @@ as.list.mpi_grid <- function(x, ...) refuse_on_grid("as.list")
 
 #' @export
 `[[.mpi_grid` <- function(x, ...) refuse_on_grid("[[")
-
-#' @export
-rep.mpi_grid <- function(x, ...) refuse_on_grid("rep")
-
-#' @export
-unique.mpi_grid <- function(x, ...) refuse_on_grid("unique")
-
-#' @export
-duplicated.mpi_grid <- function(x, ...) refuse_on_grid("duplicated")
-
-#' @export
-cbind.mpi_grid <- function(...) refuse_on_grid("cbind")
-
-#' @export
-rbind.mpi_grid <- function(...) refuse_on_grid("rbind")
 
 call_on_collected <- function(.f, ...) {
   do.call(.f, lapply(list(...), function(x) if (is_grid(x)) as.matrix(x) else x))

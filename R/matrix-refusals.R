@@ -9,8 +9,9 @@ refuse_to_fetch <- function() {
 
 refuse_to_compute <- function() {
   raise(
-    "argument", "this function cannot work on data that are on the ranks. mpi.blocks() applies a ",
-    "function to each rank's rows, and as.data.frame() or as.matrix() collects them all"
+    "argument", "this function cannot work on data that are on the ranks. as.matrix() or ",
+    "as.data.frame() collects them. If they are spread by rows, mpi.blocks() applies a function ",
+    "to each rank's rows"
   )
 }
 

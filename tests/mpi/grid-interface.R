@@ -52,15 +52,15 @@ test("arithmetic works element by element", {
   }
   expect_error(a + y, "do not conform")
   expect_error(a > 0, "does not work on a grid")
-  expect_error(cbind(a, 1), "does not work on a grid")
   expect_error(is.na(a), "does not work on a grid")
 })
 
 test("nothing answers for the handle in place of the matrix", {
   expect_identical(as.logical(a), as.logical(A))
   expect_identical(as.matrix(unlist(a)), A)
-  for (code in alist(sapply(a, abs), a[[1]], rep(a, 2), unique(a), duplicated(a))) {
-    expect_error(eval(code), "does not work on a grid")
+  for (code in alist(sapply(a, abs), a[[1]])) expect_error(eval(code), "does not work on a grid")
+  for (code in alist(rep(a, 2), unique(a), duplicated(a), cbind(a, 1), rbind(1, a))) {
+    expect_error(eval(code), "as.data.frame.. collects them")
   }
   for (code in alist(a[[1]] <- 0, a$b <- 0, dim(a) <- NULL, colnames(a) <- NULL, unname(a))) {
     expect_error(eval(code), "cannot be changed")
