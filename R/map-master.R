@@ -137,12 +137,14 @@ check_errors <- function(errors) {
 }
 
 # A map's kind says what its elements are. map-study.R has the other one.
+# - `name` is that of the function which users call for it;
 # - `work(handle, todo)` gives the `tasks`, `FUN` and `args` for the elements `todo`, and whether
 #   each task `is_seeded`, as a list of the element and its stream;
 # - `call(handle, index)` gives the arguments of the user's function, and `stream` its stream;
 # - `results(handle, errors)` gives the map's value;
 # - `columns(handle)` gives what tells the elements apart in mpi.tasks(), besides their numbers.
 plain_map <- list(
+  name = "mpi.map",
   work = function(handle, todo) {
     tasks <- unname(handle$elements)[todo]
     is_seeded <- !is.null(handle$seed)

@@ -1,5 +1,5 @@
-# Ending a map that has a `resume` folder when a batch system signals the job. All ranks hold the
-# signal (src/rust/mpi/src/termination.rs) while the master collects and stores the last results.
+# Ending a map that has a `resume` folder at Ctrl-C, or when a batch system signals the job. All
+# ranks hold such a signal (src/rust/mpi/src/termination.rs) until the last results are stored.
 
 # That of termination.rs.
 stopped_status <- 75L
@@ -11,9 +11,7 @@ master_grace <- 20L
 # Evaluates `tasks`, which fill the map's store. After a signal it does not return.
 stop_at_signal <- function(tasks, handle) {
   end_job <- function() {
-    handle$store$close()
-    handle$bar$clear()
-    say_stopped(handle$ledger$counts()[["done"]], handle$count, handle$store$folder)
+    report_stored(handle, "stopped by a signal", "Run the job again to carry on.")
     tell_rmpirun("stopped")
     # Workers that have had no signal would report the master's end as a death.
     try(rs_offer_command("ask", list("await_end", worker_grace), handle$comm), silent = TRUE)
@@ -23,16 +21,28 @@ stop_at_signal <- function(tasks, handle) {
     on.exit(if (rs_release_signals()) tell_rmpirun("") else end_job())
     tell_rmpirun("running")
   }
-  # The signal may have killed a worker, or a program that a task ran.
-  withCallingHandlers(tasks, mpi_error = function(error) if (rs_is_signalled()) end_job())
+  is_interrupted <- FALSE
+  on.exit(add = TRUE, if (is_interrupted) {
+    report_stored(handle, "interrupted", "The same call computes the rest.")
+  })
+  withCallingHandlers(
+    tasks,
+    # The signal may have killed a worker, or a program that a task ran.
+    mpi_error = function(error) if (rs_is_signalled()) end_job(),
+    interrupt = function(condition) is_interrupted <<- TRUE
+  )
+  # A handler may have resumed the map.
+  is_interrupted <- FALSE
   if (rs_is_signalled()) end_job()
 }
 
 # Not a message(), which the script's handlers could hide or leave by.
-say_stopped <- function(stored, total, folder) {
+report_stored <- function(handle, cause, advice) {
+  handle$store$close()
+  handle$bar$clear()
   cat(file = stderr(), as_message(
-    "mpi.map(): stopped by a signal, with ", stored, " of ", total, " results stored in ", folder,
-    ". Run the job again to carry on.\n"
+    handle$kind$name, "(): ", cause, ", with ", handle$ledger$counts()[["done"]], " of ",
+    handle$count, " results stored in ", handle$store$folder, ". ", advice, "\n"
   ))
 }
 

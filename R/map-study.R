@@ -95,6 +95,7 @@ study_handle <- function(design, fields) {
 
 # A kind of map, as plain_map is.
 study_map <- list(
+  name = "mpi.simulate",
   work = function(handle, todo) {
     plan <- list2env(parent = emptyenv(), list(
       FUN = handle$FUN, args = handle$args, seed = handle$seed, keys = handle$design$keys,

@@ -72,6 +72,14 @@ if (mpi_can("spawn")) {
     expect_stopped(finish_job(job))
   })
 
+  test("Ctrl-C under Rscript says what is stored, and the next run carries on", {
+    job <- start_held("sleep", command = rscript())
+    job$process$interrupt()
+    expect_job_fails(finish_job(job), "mpi.map..: interrupted, with 6 of 20 results stored in ")
+    unlink("hold")
+    expect_carried_on(run_command(rscript(), signalled_map))
+  })
+
   test("a warning that reaches only a worker brings the finished part of its batch", {
     result <- run_command(rmpirun(), c("-n", 2, script({
       mpi.map(1:1e4, resume = "batches", function(i) {
@@ -81,6 +89,24 @@ if (mpi_can("spawn")) {
     })))
     expect_job_fails(result, "with 3332 of 10000 results")
     expect_identical(result$status, 75L)
+  })
+
+  test("a study is named as such, and one that goes on after Ctrl-C is not called interrupted", {
+    result <- run_script(script({
+      library(Rmpi.rs)
+      master <- Sys.getpid()
+      one_trial <- function(n) {
+        tools::pskill(master, tools::SIGINT)
+        Sys.sleep(n)
+        c(x = n)
+      }
+      mpi.start.workers(1)
+      study <- function(n, folder) mpi.simulate(data.frame(n), one_trial, seed = 1, resume = folder)
+      tryCatch(study(60, "cut"), interrupt = identity)
+      withCallingHandlers(study(0.5, "whole"), interrupt = function(...) invokeRestart("resume"))
+    }))
+    expect_job_succeeds(result, "mpi.simulate..: interrupted, with 0 of 1 results stored in .*cut")
+    expect_no_match(result$output, "stored in \\S*whole")
   })
 
   test("SIGTERM ends a task's forked child, and after the map the master", {
