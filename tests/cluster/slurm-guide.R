@@ -1,7 +1,8 @@
-# The batch files of the cluster guide, as they are printed there, on a smaller cluster.
+# The batch jobs of the cluster guide and the README, as printed there, on a smaller cluster.
 #| launch: driver
 #| timeout: 600
 source(project_file("tests", "cluster", "fixtures", "slurm.R"))
+source(fixture("readme-study.R"))
 
 guide <- readLines(project_file("vignettes", "clusters.Rmd.orig"))
 fences <- grep("^```", guide)
@@ -30,6 +31,14 @@ stored_elements <- function(file) {
   }
   elements
 }
+
+test("the README's study", {
+  command <- grep("^sbatch ", readme, value = TRUE)
+  command <- sub("--ntasks=256", "--ntasks=6 --wait --output=study.out", command)
+  result <- run_command("sh", c("-c", command), timeout = 300)
+  result$output <- readLines("study.out")
+  expect_readme_table(result)
+})
 
 test("four nodes of 32 cores", {
   undisturbed <- submit("cores.sh", "cores.out", tasks = 2, minutes = 5)
