@@ -37,6 +37,6 @@ articles:
     contents: [surviving-failures, troubleshooting]
   - title: Coming from another package
     navbar: Coming from another package
-    contents: [from-rmpi, from-parallel, from-future, from-pbdmpi]
+    contents: [from-rmpi, from-parallel, from-pbdmpi]
   - title: For contributors
     contents: [contributing, architecture, tests, releasing]

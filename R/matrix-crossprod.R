@@ -17,7 +17,8 @@
 #'   columns, a vector (one column), a device matrix, or `NULL` if it has none. The ranks must agree
 #'   on the number of columns, and on any names.
 #' @param y the same rows of a second matrix, in any of those forms, or `NULL` to use the first.
-#' @param comm the number of the communicator.
+#' @param comm the number of the [communicator][mpi.comm.size], the group of processes that holds
+#'   the rows. It is 0 for all the ranks of an every-rank script.
 #' @param type `"double"` or `"float"`, for each rank's part. The parts are added in double.
 #' @param device as in [`mpi.gemm`].
 #' @return A matrix, on every rank, which is symmetric if there is no `y`. If one rank's argument or

@@ -17,7 +17,7 @@ elements_per_panel <- 2^18
 #' @param FUN a function of two vectors of equal length, which returns a number for each pair; or
 #'   the name of one.
 #' @param ... further arguments for `FUN`.
-#' @param comm the number of the communicator.
+#' @inheritParams mpi.distribute
 #' @return A [grid matrix][mpi_grid].
 #' @examples
 #' \dontrun{

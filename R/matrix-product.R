@@ -7,7 +7,7 @@
 #'
 #' @param A,B matrices that conform. Complex ones are multiplied by `%*%`.
 #' @param job.num the number of blocks; by default, one for each worker.
-#' @param comm the number of the communicator.
+#' @inheritParams mpi.map
 #' @param sleep Rmpi's polling interval. With any setting, the master waits using almost no
 #'   processor time.
 #' @param type,device as in [`mpi.gemm`]. Each worker settles `"auto"` for itself, and the master

@@ -21,7 +21,7 @@
 #' @param x a handle from [`mpi.distribute`] to a numeric or logical matrix, or to a data frame of
 #'   such columns.
 #' @param file the file's name, on a file system that all the ranks share.
-#' @param comm the number of the communicator.
+#' @inheritParams mpi.distribute
 #' @return `mpi.write.matrix` returns `file`, invisibly. `mpi.read.matrix` returns a handle whose
 #'   rows are spread evenly.
 #' @examples

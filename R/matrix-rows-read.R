@@ -19,7 +19,7 @@
 #' @param reader a function that takes a file's name and returns a data frame, a matrix or `NULL`,
 #'   such as `data.table::fread` or `readRDS`. Workers get the variables and packages that it needs.
 #' @param ... further arguments for `reader`.
-#' @param comm the number of the communicator.
+#' @inheritParams mpi.distribute
 #' @return A handle, as from [`mpi.distribute`], whose page says who makes the call.
 #' @seealso `vignette("distributed-data", package = "Rmpi.rs")`
 #' @examples

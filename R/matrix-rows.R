@@ -23,7 +23,8 @@
 #'   the same.
 #' @param layout `"rows"`, or `"grid"` to make a [grid matrix][mpi_grid] of numbers, for `chol`,
 #'   `solve` and the like. A handle of either layout can be given the other, and is not collected.
-#' @param comm the number of the communicator.
+#' @param comm the number of the [communicator][mpi.comm.size], the group of processes that holds
+#'   the data. Leave it at 1 with a master and workers, and give 0 in an every-rank script.
 #' @param local whether each rank evaluates `x` to make its own rows, or `NULL` for none. Types and
 #'   levels are reconciled as in [`mpi.read`]. Workers get the variables that the expression uses.
 #' @return A handle of class `mpi_rows` or `mpi_grid`. A tibble or a data table becomes a plain data

@@ -20,7 +20,7 @@
 #'   Your own algorithms \tab `every-rank` \cr
 #'   Clusters \tab `clusters`, `launching`, `mpi-libraries` \cr
 #'   When things go wrong \tab `surviving-failures`, `troubleshooting` \cr
-#'   Coming from elsewhere \tab `from-rmpi`, `from-parallel`, `from-future`, `from-pbdmpi`
+#'   Coming from elsewhere \tab `from-rmpi`, `from-parallel`, `from-pbdmpi`
 #' }
 #' An example that starts processes is marked \dQuote{Not run}, and its first line gives the command
 #' that runs it as a script.
@@ -71,9 +71,6 @@
 #'   \item{\env{RMPI_KEEP_FREED_MB}}{How much freed memory a process keeps for later objects, from 0
 #'     to 2047, and 256 by default. It is read when MPI starts, and workers get the master's value.}
 #'   \item{\env{RMPI_CHECKPOINT_DIR}}{The folder for [`mpi.checkpoint`], under any launcher.}
-#'   \item{\env{RMPI_USE_BLAS}}{0 keeps [`mpi.gemm`] from calling \R's BLAS, and 1 has it call one
-#'     that the package does not recognise as tuned.}
-#'   \item{\env{RMPI_GPU_DIRECT}}{0 keeps the package from handing a GPU's memory to MPI.}
 #' }
 #' These apply under \command{rmpirun --survive}:
 #' \describe{

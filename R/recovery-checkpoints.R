@@ -25,8 +25,8 @@
 #' With \command{rmpirun --spmd --survive}, on Open MPI 5, a rank that dies is replaced and the
 #' others do not roll back. The replacement runs the script from the top, loads the checkpoint, and
 #' must then make the same calls as the dead rank made after it. For that, the ranks may communicate
-#' only through [`mpi.resilient.allreduce`] and [`mpi.resilient.bcast`]. Under \option{--survive},
-#' and only there, other calls such as [`mpi.sendrecv`] are errors.
+#' only through [`mpi.resilient.allreduce`] and [`mpi.resilient.bcast`]. With those two options,
+#' and only then, other calls such as [`mpi.sendrecv`] are errors.
 #'
 #' These raise an `mpi_checkpoint_error` on every rank, and destroy nothing: local state that
 #' another number of ranks wrote, a newer format, a folder that another job uses, a full disk, two

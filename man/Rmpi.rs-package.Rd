@@ -25,7 +25,7 @@ Large data \tab \code{distributed-data}, \code{regression}, \code{square-matrice
 Your own algorithms \tab \code{every-rank} \cr
 Clusters \tab \code{clusters}, \code{launching}, \code{mpi-libraries} \cr
 When things go wrong \tab \code{surviving-failures}, \code{troubleshooting} \cr
-Coming from elsewhere \tab \code{from-rmpi}, \code{from-parallel}, \code{from-future}, \code{from-pbdmpi}
+Coming from elsewhere \tab \code{from-rmpi}, \code{from-parallel}, \code{from-pbdmpi}
 }
 An example that starts processes is marked \dQuote{Not run}, and its first line gives the command
 that runs it as a script.
@@ -82,9 +82,6 @@ it is in an unusual folder.}
 \item{\env{RMPI_KEEP_FREED_MB}}{How much freed memory a process keeps for later objects, from 0
 to 2047, and 256 by default. It is read when MPI starts, and workers get the master's value.}
 \item{\env{RMPI_CHECKPOINT_DIR}}{The folder for \code{\link{mpi.checkpoint}}, under any launcher.}
-\item{\env{RMPI_USE_BLAS}}{0 keeps \code{\link{mpi.gemm}} from calling \R's BLAS, and 1 has it call one
-that the package does not recognise as tuned.}
-\item{\env{RMPI_GPU_DIRECT}}{0 keeps the package from handing a GPU's memory to MPI.}
 }
 These apply under \command{rmpirun --survive}:
 \describe{

@@ -47,8 +47,8 @@ with \code{\link{source}}.
 With \command{rmpirun --spmd --survive}, on Open MPI 5, a rank that dies is replaced and the
 others do not roll back. The replacement runs the script from the top, loads the checkpoint, and
 must then make the same calls as the dead rank made after it. For that, the ranks may communicate
-only through \code{\link{mpi.resilient.allreduce}} and \code{\link{mpi.resilient.bcast}}. Under \option{--survive},
-and only there, other calls such as \code{\link{mpi.sendrecv}} are errors.
+only through \code{\link{mpi.resilient.allreduce}} and \code{\link{mpi.resilient.bcast}}. With those two options,
+and only then, other calls such as \code{\link{mpi.sendrecv}} are errors.
 
 These raise an \code{mpi_checkpoint_error} on every rank, and destroy nothing: local state that
 another number of ranks wrote, a newer format, a folder that another job uses, a full disk, two

@@ -18,7 +18,8 @@ mpi.crossprod(
 columns, a vector (one column), a device matrix, or \code{NULL} if it has none. The ranks must agree
 on the number of columns, and on any names.}
 
-\item{comm}{the number of the communicator.}
+\item{comm}{the number of the \link[=mpi.comm.size]{communicator}, the group of processes that holds
+the rows. It is 0 for all the ranks of an every-rank script.}
 
 \item{type}{\code{"double"} or \code{"float"}, for each rank's part. The parts are added in double.}
 

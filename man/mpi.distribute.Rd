@@ -15,7 +15,8 @@ the same.}
 \item{layout}{\code{"rows"}, or \code{"grid"} to make a \link[=mpi_grid]{grid matrix} of numbers, for \code{chol},
 \code{solve} and the like. A handle of either layout can be given the other, and is not collected.}
 
-\item{comm}{the number of the communicator.}
+\item{comm}{the number of the \link[=mpi.comm.size]{communicator}, the group of processes that holds
+the data. Leave it at 1 with a master and workers, and give 0 in an every-rank script.}
 
 \item{local}{whether each rank evaluates \code{x} to make its own rows, or \code{NULL} for none. Types and
 levels are reconciled as in \code{\link{mpi.read}}. Workers get the variables that the expression uses.}

@@ -14,7 +14,8 @@ the name of one.}
 
 \item{...}{further arguments for \code{FUN}.}
 
-\item{comm}{the number of the communicator.}
+\item{comm}{the number of the \link[=mpi.comm.size]{communicator}, the group of processes that holds
+the data. Leave it at 1 with a master and workers, and give 0 in an every-rank script.}
 }
 \value{
 A \link[=mpi_grid]{grid matrix}.

@@ -21,7 +21,8 @@ mpi.iparMM(A, B, comm = 1, sleep = 0.01, type = "double", device = "auto")
 
 \item{job.num}{the number of blocks; by default, one for each worker.}
 
-\item{comm}{the number of the communicator.}
+\item{comm}{the number of the \link[=mpi.comm.size]{communicator}, or group of processes, that holds
+the master and its workers. That is 1 unless you gave \code{\link{mpi.start.workers}} another.}
 
 \item{type, device}{as in \code{\link{mpi.gemm}}. Each worker settles \code{"auto"} for itself, and the master
 needs no GPU.}

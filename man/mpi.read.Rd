@@ -14,7 +14,8 @@ such as \code{data.table::fread} or \code{readRDS}. Workers get the variables an
 
 \item{...}{further arguments for \code{reader}.}
 
-\item{comm}{the number of the communicator.}
+\item{comm}{the number of the \link[=mpi.comm.size]{communicator}, the group of processes that holds
+the data. Leave it at 1 with a master and workers, and give 0 in an every-rank script.}
 }
 \value{
 A handle, as from \code{\link{mpi.distribute}}, whose page says who makes the call.

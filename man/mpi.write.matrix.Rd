@@ -15,7 +15,8 @@ such columns.}
 
 \item{file}{the file's name, on a file system that all the ranks share.}
 
-\item{comm}{the number of the communicator.}
+\item{comm}{the number of the \link[=mpi.comm.size]{communicator}, the group of processes that holds
+the data. Leave it at 1 with a master and workers, and give 0 in an every-rank script.}
 }
 \value{
 \code{mpi.write.matrix} returns \code{file}, invisibly. \code{mpi.read.matrix} returns a handle whose
