@@ -93,10 +93,17 @@ post_of <- function(node) {
 post_call <- function(post, rank, call) {
   if (post$is_stale[rank]) rs_recall(rank, post$comm)
   # A worker owes one reply at a time.
-  while (any(rank == .Call(wrap__rs_owing_workers, post$comm))) collect_mail(post, Inf)
+  while (any(rank == (owing <- .Call(wrap__rs_owing_workers, post$comm)))) collect_mail(post, Inf)
   if (post$is_stale[rank]) post$mail[rank] <- list(NULL)
   post$is_stale[rank] <- FALSE
-  .Call(wrap__rs_post_call, list("run_node_call", call), rank, post$comm)
+  .Call(wrap__rs_post_call, list("run_node_call", call), rank, begins_round(post, owing), post$comm)
+}
+
+# The calls of one round may meet in a collective, and a failure voids the messages of them all. So
+# a round lasts until the user has had its results, however soon they came. A loop has its own.
+begins_round <- function(post, owing) {
+  awaited <- c(owing, which(lengths(post$mail) > 0L & !post$is_stale))
+  if (is.null(post$is_in_loop)) !length(awaited) else !any(post$is_in_loop[awaited], na.rm = TRUE)
 }
 
 # Returns whether a reply came within `patience` seconds.

@@ -67,34 +67,6 @@ test("a slip of the master's, in a call that the workers never make, costs nothi
   expect_true(is_right(outcome_of(terms), terms))
 })
 
-if (size > 2) {
-  mpi.bcast.cmd(c(mpi.comm.split(1, 0, 0, 6), mpi.barrier(6)))
-  mpi.comm.split(1, NA, 0, 6)
-  cluster <- mpi.makeCluster()
-  front_ends <- list(
-    function(...) mpi.apply(ranks[-1], ...),
-    function(...) try(parallel::clusterApply(cluster, ranks[-1], ...), silent = TRUE)
-  )
-  for (on_each in front_ends) {
-    test("tasks that catch a disagreement can make the next call", {
-      sums <- on_each(function(rank) {
-        try(mpi.allreduce(double(rank), comm = 6), silent = TRUE)
-        mpi.allreduce(1, comm = 6)
-      })
-      expect_identical(unlist(sums), rep(size - 1, size - 1))
-    })
-
-    test("a task that fails before a collective leaves nothing for the next", {
-      gather <- function(rank, value) {
-        if (value == 0 && rank == 1) stop("broken")
-        mpi.gather(value, 2, double(size - 1), comm = 6)
-      }
-      on_each(gather, 0)
-      for (value in 1:2) expect_identical(on_each(gather, value)[[1]], rep(value + 0, size - 1))
-    })
-  }
-}
-
 test("after a slip, a broadcast that goes before its command ends in an error, not a wait", {
   expect_error(mpi.bcast.Robj(no_such_thing), "not found", "error")
   mpi.bcast.Robj(7)

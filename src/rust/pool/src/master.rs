@@ -151,6 +151,11 @@ impl Master {
         self.require_none_left()
     }
 
+    /// Makes the background batches that follow part of the call just begun.
+    pub(crate) fn move_on(&self) {
+        self.link.epoch.move_on();
+    }
+
     pub(crate) fn give_up_last_call(&self) -> Result<()> {
         let mut owing = self.owing();
         owing.retain(|&rank| !self.workers.borrow().is_posted(rank));

@@ -216,12 +216,12 @@ impl Turns {
     }
 
     /// Gives one worker a call that no later one cancels. Its reply may be asked for at any time.
-    pub fn post(&self, message: Message, rank: i32) -> Result<()> {
+    /// Unless it `begins_call`, its collectives pair with those of the calls posted before it.
+    pub fn post(&self, message: Message, rank: i32, begins_call: bool) -> Result<()> {
         let master = &self.master;
         self.yield_to_maps()?;
         self.in_turn(&[rank], || {
-            // Calls that are under way together may meet in a collective.
-            if master.owing().is_empty() {
+            if begins_call {
                 master.begin_call()?;
             }
             let outcome = master.give(Command::Ask, message, &[rank]);
@@ -234,7 +234,8 @@ impl Turns {
     pub fn submit(&self, id: MapId, submission: Submission) -> Result<Rc<Mailbox>> {
         let master = &self.master;
         match submission.starts_in_order {
-            true => self.begin_call()?,
+            // Its tasks may meet in collectives, which must not pair with those of an earlier call.
+            true => self.begin_call().map(|()| master.move_on())?,
             false => master.begin_call()?,
         }
         if master.workers.borrow().present().is_empty() {

@@ -1,0 +1,63 @@
+# Collectives between the tasks of one call pair rightly after a failure, however the tasks were sent.
+#| launch: workers 4
+#| mpi: openmpi4 mpich4
+options(mpi.timeout = 30)
+
+# The last worker stays outside, for other work.
+inside <- 1:3
+mpi.bcast.cmd(if (mpi.comm.rank() <= 3) c(mpi.comm.split(1, 0, 0, 6), mpi.barrier(6)) else
+  mpi.comm.split(1, NA, 0, 6))
+mpi.comm.split(1, NA, 0, 6)
+cluster <- mpi.makeCluster()
+
+# The master is then so slow that each node has answered before the next gets its task.
+registerS3method("[[", "slow", function(x, i) {
+  Sys.sleep(0.05)
+  unclass(x)[[i]]
+})
+on_nodes <- function(loop, X) function(...) try(loop(cluster[inside], X, ...), silent = TRUE)
+front_ends <- list(
+  mpi.apply = function(...) mpi.apply(inside, ...),
+  clusterApply = on_nodes(parallel::clusterApply, inside),
+  "a slow clusterApply" = on_nodes(parallel::clusterApply, structure(inside, class = "slow")),
+  "a slow clusterApplyLB" = on_nodes(parallel::clusterApplyLB, structure(inside, class = "slow"))
+)
+
+# Each starts some other work, and returns the function that ends it.
+other_work <- list(
+  "in an idle pool" = function() function() NULL,
+  "beside a map" = function() {
+    handle <- mpi.submit(rep(0.01, 1e5), Sys.sleep)
+    function() mpi.stop(handle)
+  },
+  "beside a result that nobody has fetched" = function() {
+    parallel:::sendCall(cluster[[4]], identity, list("kept"))
+    function() expect_identical(parallel:::recvResult(cluster[[4]]), "kept")
+  }
+)
+
+disagree <- function(rank) {
+  try(mpi.allreduce(double(rank), comm = 6), silent = TRUE)
+  mpi.allreduce(1, comm = 6)
+}
+
+gather <- function(rank, value, failing = 0) {
+  if (rank == failing) stop("broken")
+  mpi.gather(value, 2, double(3), comm = 6)
+}
+
+for (situation in names(other_work)) {
+  end_other_work <- other_work[[situation]]()
+  for (name in names(front_ends)) {
+    on_each <- front_ends[[name]]
+    test(paste("tasks that catch a disagreement can go on:", name, situation), {
+      expect_identical(unlist(on_each(disagree)), c(3, 3, 3))
+    })
+
+    test(paste("a task that fails leaves nothing for the next call:", name, situation), {
+      on_each(gather, 0, failing = 1)
+      for (value in c(1, 2)) expect_identical(on_each(gather, value)[[1]], rep(value, 3))
+    })
+  }
+  end_other_work()
+}
