@@ -218,7 +218,7 @@ run_node_call <- function(call) {
     do.call(call$fun, call$args, quote = TRUE, envir = globalenv()),
     function(failure) {
       success <<- FALSE
-      rs_note_failed_task()
+      rs_note_failed_task(failure[[1L]])
       text <- conditionMessage(attr(failure, "condition"))
       structure(text, class = c("snow-try-error", "try-error"))
     }

@@ -125,7 +125,7 @@ run_step <- function(name, args) {
     do.call(name, args, quote = TRUE)
     NULL
   }))
-  if (!is.null(failure)) rs_note_failed_task()
+  if (!is.null(failure)) rs_note_failed_task(failure[[1L]])
   if (is.null(failure) && state$workers_may_die) note_given(assigned_since(before))
   list(failure = failure, warnings = utils::head(warnings, 10L))
 }

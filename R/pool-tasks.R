@@ -101,7 +101,7 @@ run_each <- function(run_task, tasks, next_index, on_failure = NULL, timeout = N
     } else if (!is.null(timeout)) {
       done <- max(done, rs_tasks_started(comm))
     }
-    rs_note_failed_task()
+    rs_note_failed_task(failure[[1L]])
     values[[done]] <- if (is.null(on_failure)) failure else on_failure(failure, done)
   }
   if (done < length(values)) values[seq_len(done)] else values

@@ -27,9 +27,12 @@ added_by <- function(object, send = function() mpi.send.Robj(object, 1, 0)) {
   added
 }
 
+# Such an MPI holds a copy of its own, also for a C program that probes and then receives.
+most <- 1.1 + mpi_can("buffers-large-messages")
+
 expect_once <- function(added, what = "memory") {
   force(added)
-  if (rank == 1) expect(all(added[what] > 0.9 & added[what] <= 1.1), toString(added), sys.call())
+  if (rank == 1) expect(all(added[what] > 0.9 & added[what] <= most), toString(added), sys.call())
 }
 
 test("a vector of a shape that has come before is received in place, with no other copy", {

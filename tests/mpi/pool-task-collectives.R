@@ -1,4 +1,4 @@
-# Collectives between the tasks of one call pair rightly after a failure, however the tasks were sent.
+# A task's failure neither strands its fellows nor upsets the next call's collectives.
 #| launch: workers 4
 #| mpi: openmpi4 mpich4
 options(mpi.timeout = 30)
@@ -60,4 +60,41 @@ for (situation in names(other_work)) {
     })
   }
   end_other_work()
+}
+
+# Each of these has the others wait for the task that fails.
+waits <- list(
+  function(rank, failing) mpi.gather(1, 2, double(3), root = failing %% 3, comm = 6),
+  function(rank, failing) mpi.allreduce(1, comm = 6),
+  function(rank, failing) mpi.recv.Robj(failing, 0)
+)
+strand <- function(rank, failing, wait) {
+  if (rank == failing) stop("broken", rawToChar(as.raw(255)))
+  wait(rank, failing)
+}
+front_ends <- list(
+  function(...) mpi.apply(inside, ...),
+  function(...) parallel::clusterApply(cluster[inside], inside, ...)
+)
+for (on_each in front_ends) {
+  test("tasks that wait for one that has failed end in an error, and the next call is right", {
+    for (failing in inside) {
+      expect_error(
+        on_each(strand, failing, waits[[failing]]),
+        paste0("failed on rank ", failing, ".*would never end.*broken"), "mpi_worker_error"
+      )
+      expect_identical(on_each(gather, 7)[[1]], c(7, 7, 7))
+    }
+  })
+
+  test("a failure does not end tasks that wait for one that is only slow", {
+    results <- try(silent = TRUE, on_each(function(rank) {
+      if (rank == 1) stop("broken")
+      if (rank == 2) mpi.send.Robj(Sys.sleep(1.5), 3, 0) else mpi.recv.Robj(2, 0)
+      is_done <<- TRUE
+    }))
+    expect_no_match(as.character(results), "would never end")
+    expect_identical(mpi.apply(inside, function(...) exists("is_done")), list(FALSE, TRUE, TRUE))
+    mpi.remote.exec(suppressWarnings(rm(is_done, envir = globalenv())))
+  })
 }

@@ -142,10 +142,10 @@ impl Pools {
         workers.any(|worker| worker.count_warning(text))
     }
 
-    pub fn note_failed_task(&self) {
+    pub fn note_failed_task(&self, text: &str) {
         let pools = self.all();
         let workers = pools.iter().filter_map(|pool| pool.as_worker());
-        workers.for_each(Worker::note_failed_task);
+        workers.for_each(|worker| worker.note_failed_task(text));
     }
 
     pub fn has_lost_master(&self) -> bool {
@@ -251,7 +251,7 @@ impl Monitor for Pools {
         };
         if wait.kind == WaitKind::Idle && !is_over {
             if let Some(pool) = self.find(comm) {
-                return pool.worker().report(Report::Idle, "");
+                return pool.worker().report_idle();
             }
         }
         // A worker that waits for processes of its own is at work.

@@ -39,12 +39,14 @@ pub struct Worker {
     task: Cell<Option<Command>>,
     /// Those of the task.
     warnings: RefCell<Warnings>,
+    /// The first task to fail in a call, with that call's first command, until it is reported.
+    failed_task: RefCell<Option<(u64, String)>>,
 }
 
 impl Worker {
     pub(crate) fn new(link: Link) -> Self {
         let (inbox, outbox, master, masters, is_attentive, expected_wait) = Default::default();
-        let (cancels, batch, declines_ahead, task, warnings) = Default::default();
+        let (cancels, batch, declines_ahead, task, warnings, failed_task) = Default::default();
         Self {
             link,
             inbox,
@@ -59,6 +61,7 @@ impl Worker {
             declines_ahead,
             task,
             warnings,
+            failed_task,
         }
     }
 
@@ -123,7 +126,7 @@ impl Worker {
         let (command, incoming) = loop {
             let (command, incoming) = self.take_command(master)?;
             match command {
-                Command::RollCall => self.report(Report::Idle, "")?,
+                Command::RollCall => self.report_idle()?,
                 _ if command.is_ahead() && self.is_ahead_void()? => {}
                 _ => break (command, incoming),
             }
@@ -354,10 +357,26 @@ impl Worker {
     }
 
     /// A task that has failed may have skipped collectives, whose messages must not reach later ones.
-    pub(crate) fn note_failed_task(&self) {
+    pub(crate) fn note_failed_task(&self, text: &str) {
         if self.is_running() {
             self.link.epoch.void_the_command();
+            let (call, mut first) = (
+                self.link.epoch.first_command.get(),
+                self.failed_task.borrow_mut(),
+            );
+            first.take_if(|first| first.0 != call);
+            first.get_or_insert_with(|| (call, text.into()));
         }
+    }
+
+    /// Other tasks may be waiting for one that has failed here. The master needs to know that only
+    /// once nothing moves, so a busy worker sends no report.
+    pub(crate) fn report_idle(&self) -> Result<()> {
+        let call = self.link.epoch.first_command.get();
+        if let Some((_, text)) = self.failed_task.take().filter(|first| first.0 == call) {
+            self.report(Report::FailedOpenly, &text)?;
+        }
+        self.report(Report::Idle, "")
     }
 
     /// Tells the master that the command under way has failed.

@@ -387,9 +387,10 @@ impl Workers {
         let blocked = self.standstill(now).filter(|_| !self.is_dismissed)?;
         let failure = self.records.iter().find_map(|(&rank, record)| {
             let failure = record.failure.as_ref()?;
+            // The tasks of one call have a command each, and any may be waiting for any other.
             match blocked
                 .iter()
-                .any(|&(_, command)| command <= failure.command)
+                .any(|&(_, command)| command.min(self.call_began_at) <= failure.command)
             {
                 true => Some(Obstacle::Failed(rank, failure.text.clone())),
                 false => self.last_failure(rank),

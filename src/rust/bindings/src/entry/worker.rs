@@ -125,9 +125,9 @@ entry_points!(
         with_worker(comm, |own| Ok(own.report_failure(&message, is_in_reply)?))
     }
 
-    fn rs_note_failed_task() -> Result<()> {
+    fn rs_note_failed_task(message: String) -> Result<()> {
         runtime().kept.stopwatch.lap(0);
-        runtime().pools.note_failed_task();
+        runtime().pools.note_failed_task(&message);
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use Command::{CloseMap, Evaluate, Execute, RollCall};
 
 fn after_command(command: u64, has_reply: bool) -> Workers {
     let mut workers = Workers::new(1..3, false);
+    workers.call_began_at = command;
     let kind = if has_reply { Execute } else { Evaluate };
     (1..3).for_each(|rank| give(&mut workers, rank, command, kind));
     workers
@@ -54,6 +55,21 @@ fn an_old_failure_explains_only_workers_that_it_stranded() {
         workers.cause_of_standstill(later()),
         Some(Obstacle::Failed(1, "boom".into()))
     );
+}
+
+#[test]
+fn a_failed_task_explains_a_blocked_one_that_the_same_call_sent_later() {
+    let mut workers = after_command(5, false);
+    give(&mut workers, 2, 6, batch(false));
+    report(&mut workers, 1, 5, Report::FailedOpenly);
+    report(&mut workers, 1, 5, Report::Idle);
+    report(&mut workers, 2, 6, Report::Blocked);
+    assert_eq!(
+        workers.cause_of_standstill(later()),
+        Some(Obstacle::Failed(1, "boom".into()))
+    );
+    workers.call_began_at = 6;
+    assert_eq!(workers.cause_of_standstill(later()), None);
 }
 
 #[test]
