@@ -54,13 +54,17 @@ redeem_ticket <- function(ticket) {
 # open_tasks(), for the ticket that takes the place of a setup.
 open_copied_tasks <- function(ticket, comm) {
   mapped_before <- rs_mapped_bytes()
+  make_reply <- NULL
+  # Also if the master gives the map up while it is being opened.
+  on.exit({
+    undo <- state$after_tasks
+    state$after_tasks <- function() {
+      if (!is.null(undo)) undo()
+      make_reply <<- undo <<- NULL
+      release_mappings(mapped_before)
+    }
+  })
   make_reply <- open_tasks(redeem_ticket(ticket), comm)
-  undo <- state$after_tasks
-  state$after_tasks <- function() {
-    if (!is.null(undo)) undo()
-    make_reply <<- undo <<- NULL
-    release_mappings(mapped_before)
-  }
   function(...) make_reply(...)
 }
 

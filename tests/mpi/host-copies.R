@@ -239,6 +239,21 @@ test("nothing is left after an error, or an interrupt at any step", {
   expect_delivery(x, c(1, 0, 0, 0), c(1, 1, 2, 2))
 })
 
+test("nor on a worker that is called back as it opens the map", {
+  # A test double for a slow worker.
+  mpi.remote.exec(real_read <- replace_own("rs_read_host_copy", function(...) {
+    setup <- real_read(...)
+    if (mpi.comm.rank() == 1) c(file.create("opening"), Sys.sleep(60))
+    setup
+  }))
+  expect_error(pattern = "at 0", mpi.map(1:9, function(i) {
+    while (!file.exists("opening")) Sys.sleep(0.01)
+    stop("at ", x[i])
+  }))
+  mpi.remote.exec(replace_own("rs_read_host_copy", real_read))
+  expect_nothing_left()
+})
+
 test("a copy that cannot be read fails the tasks, and says why", {
   # A test double for a worker that has run out of address space.
   mpi.remote.exec(real_read <- replace_own("rs_read_host_copy", function(...) stop("no room")))
