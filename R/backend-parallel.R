@@ -62,8 +62,9 @@ mpi.makeCluster <- function(n = NULL, comm = 1) {
 }
 
 # What all nodes of one pool share. By rank: `mail` has the results that have arrived, and
-# `is_stale` says that the wait for them was interrupted. `is_in_loop` is for tie_to_loop().
-# The pool calls `collect_all()` before it moves to another communicator.
+# `is_stale` says that the wait for them was interrupted. `is_in_loop` is for tie_to_loop(), and
+# `round` for begins_round(). The pool calls `collect_all()` before it moves to another
+# communicator.
 post_office <- function(comm, closes_pool) {
   post <- list2env(parent = emptyenv(), list(
     comm = comm, closes_pool = closes_pool, open_nodes = NULL, is_stale = logical(), mail = list()
@@ -96,14 +97,15 @@ post_call <- function(post, rank, call) {
   while (any(rank == (owing <- .Call(wrap__rs_owing_workers, post$comm)))) collect_mail(post, Inf)
   if (post$is_stale[rank]) post$mail[rank] <- list(NULL)
   post$is_stale[rank] <- FALSE
-  .Call(wrap__rs_post_call, list("run_node_call", call), rank, begins_round(post, owing), post$comm)
+  call <- list("run_node_call", call)
+  is_first <- .Call(wrap__rs_post_call, call, rank, begins_round(post, rank, owing), post$comm)
+  post$round <- c(if (!is_first) post$round, rank)
 }
 
-# The calls of one round may meet in a collective, and a failure voids the messages of them all. So
-# a round lasts until the user has had its results, however soon they came. A loop has its own.
-begins_round <- function(post, owing) {
-  awaited <- c(owing, which(lengths(post$mail) > 0L & !post$is_stale))
-  if (is.null(post$is_in_loop)) !length(awaited) else !any(post$is_in_loop[awaited], na.rm = TRUE)
+# The calls of one round may meet in a collective, and a failure voids the messages of them all. It
+# has one call for a node, and lasts until the user has had its results, however soon they came.
+begins_round <- function(post, rank, owing) {
+  any(post$round == rank) || !any(post$round %in% owing, lengths(post$mail[post$round]) > 0L)
 }
 
 # Returns whether a reply came within `patience` seconds.
@@ -129,6 +131,7 @@ tie_to_loop <- function(post, rank) {
     if (is.null(frame)) return()
     do.call(on.exit, list(as.call(list(end_loop, post)), add = TRUE), envir = frame)
     post$is_in_loop <- logical(length(post$mail))
+    post$round <- NULL
   }
   post$is_in_loop[rank] <- TRUE
 }

@@ -16,7 +16,15 @@ registerS3method("[[", "slow", function(x, i) {
   unclass(x)[[i]]
 })
 on_nodes <- function(loop, X) function(...) try(loop(cluster[inside], X, ...), silent = TRUE)
+by_hand <- function(FUN, ...) {
+  for (rank in inside) {
+    parallel:::sendCall(cluster[[rank]], FUN, list(rank, ...))
+    Sys.sleep(0.02)
+  }
+  lapply(cluster[inside], parallel:::recvResult)
+}
 front_ends <- list(
+  "calls as future sends them" = by_hand,
   mpi.apply = function(...) mpi.apply(inside, ...),
   clusterApply = on_nodes(parallel::clusterApply, inside),
   "a slow clusterApply" = on_nodes(parallel::clusterApply, structure(inside, class = "slow")),
@@ -56,7 +64,9 @@ for (situation in names(other_work)) {
 
     test(paste("a task that fails leaves nothing for the next call:", name, situation), {
       on_each(gather, 0, failing = 1)
-      for (value in c(1, 2)) expect_identical(on_each(gather, value)[[1]], rep(value, 3))
+      expect_identical(on_each(gather, 1)[[1]], c(1, 1, 1))
+      on_each(gather, 0, failing = 1)
+      expect_identical(by_hand(gather, 2)[[1]], c(2, 2, 2))
     })
   }
   end_other_work()
@@ -98,3 +108,15 @@ for (on_each in front_ends) {
     mpi.remote.exec(suppressWarnings(rm(is_done, envir = globalenv())))
   })
 }
+
+test("tasks that wait for a failed one are noticed once a map beside them has ended", {
+  handle <- mpi.submit(rep(0.02, 100), Sys.sleep)
+  expect_error(front_ends[[2]](strand, 1, waits[[2]]), "failed on rank 1.*would never end")
+  expect_identical(length(mpi.collect(handle)), 100L)
+})
+
+test("a failed task is not blamed for a worker that is stuck in an older command", {
+  mpi.bcast.cmd(if (mpi.comm.rank() == 3) mpi.recv.Robj(0, 9))
+  results <- suppressWarnings(mpi.apply(inside, function(i) if (i == 1) stop("broken") else i))
+  expect_identical(results[2:3], list(2L, 3L))
+})

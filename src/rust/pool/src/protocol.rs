@@ -309,6 +309,8 @@ pub enum Report {
     Failed,
     /// The command failed, and its reply says so.
     FailedOpenly,
+    /// A task has failed in this command's call, and its result says so.
+    TaskFailed,
     Idle,
     Blocked,
     Unblocked,
@@ -334,6 +336,7 @@ impl Protocol for Report {
         [
             Failed,
             FailedOpenly,
+            TaskFailed,
             Idle,
             Blocked,
             Unblocked,

@@ -45,11 +45,13 @@ pub struct Turns {
     is_calling: Cell<bool>,
     /// Replies to posted calls, by rank, that came while the host was not asking for them.
     mail: RefCell<VecDeque<(i32, Stored)>>,
+    /// The first command of the last round of posted calls, which count as one call.
+    round: Cell<Option<u64>>,
 }
 
 impl Turns {
     pub(crate) fn new(master: Master) -> Self {
-        let (maps, has_maps, calls, is_calling, mail) = Default::default();
+        let (maps, has_maps, calls, is_calling, mail, round) = Default::default();
         Self {
             master,
             maps,
@@ -57,6 +59,7 @@ impl Turns {
             calls,
             is_calling,
             mail,
+            round,
         }
     }
 
@@ -216,17 +219,21 @@ impl Turns {
     }
 
     /// Gives one worker a call that no later one cancels. Its reply may be asked for at any time.
-    /// Unless it `begins_call`, its collectives pair with those of the calls posted before it.
-    pub fn post(&self, message: Message, rank: i32, begins_call: bool) -> Result<()> {
+    /// It joins the round of those posted before it, unless it `begins_round` or another call has
+    /// come between. Returns whether it has begun one.
+    pub fn post(&self, message: Message, rank: i32, begins_round: bool) -> Result<bool> {
         let master = &self.master;
         self.yield_to_maps()?;
         self.in_turn(&[rank], || {
-            if begins_call {
+            let call = || Some(master.workers.borrow().call_began_at);
+            let is_first = begins_round || self.round.get() != call();
+            if is_first {
                 master.begin_call()?;
+                self.round.set(call());
             }
             let outcome = master.give(Command::Ask, message, &[rank]);
             master.workers.borrow_mut().note_posted(rank);
-            outcome
+            outcome.map(|()| is_first)
         })
     }
 

@@ -39,8 +39,8 @@ pub struct Worker {
     task: Cell<Option<Command>>,
     /// Those of the task.
     warnings: RefCell<Warnings>,
-    /// The first task to fail in a call, with that call's first command, until it is reported.
-    failed_task: RefCell<Option<(u64, String)>>,
+    /// The first task to fail in the call under way, until it is reported.
+    failed_task: RefCell<Option<String>>,
 }
 
 impl Worker {
@@ -181,6 +181,9 @@ impl Worker {
         let (command, mut incoming) = wait.until(|| self.inbox.take(&self.link, master))?;
         let was_long = began.elapsed() >= LONG_WAIT;
         (self.expected_wait).set(if was_long { LONG_WAIT } else { Duration::ZERO });
+        if incoming.header().first_command() != epoch.first_command.get() {
+            self.report_failed_task()?;
+        }
         epoch.command.set(incoming.header().command());
         epoch.first_command.set(incoming.header().first_command());
         epoch
@@ -360,22 +363,18 @@ impl Worker {
     pub(crate) fn note_failed_task(&self, text: &str) {
         if self.is_running() {
             self.link.epoch.void_the_command();
-            let (call, mut first) = (
-                self.link.epoch.first_command.get(),
-                self.failed_task.borrow_mut(),
-            );
-            first.take_if(|first| first.0 != call);
-            first.get_or_insert_with(|| (call, text.into()));
+            (self.failed_task.borrow_mut()).get_or_insert_with(|| text.into());
         }
     }
 
-    /// Other tasks may be waiting for one that has failed here. The master needs to know that only
-    /// once nothing moves, so a busy worker sends no report.
+    /// Other tasks may be waiting for it. The master needs to know that only once nothing moves, so
+    /// this waits until the worker is idle or leaves the call.
+    fn report_failed_task(&self) -> Result<()> {
+        (self.failed_task.take()).map_or(Ok(()), |text| self.report(Report::TaskFailed, &text))
+    }
+
     pub(crate) fn report_idle(&self) -> Result<()> {
-        let call = self.link.epoch.first_command.get();
-        if let Some((_, text)) = self.failed_task.take().filter(|first| first.0 == call) {
-            self.report(Report::FailedOpenly, &text)?;
-        }
+        self.report_failed_task()?;
         self.report(Report::Idle, "")
     }
 

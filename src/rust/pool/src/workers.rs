@@ -43,6 +43,8 @@ struct Record {
     last_relayed: u64,
     listening: Listening,
     failure: Option<Failure>,
+    /// A command of the last call in which one of its tasks failed, and how.
+    failed_task: Option<(u64, String)>,
     has_ended_script: bool,
     /// The last command that may take any time, unless it is known to be over.
     occupied_by: Option<u64>,
@@ -241,6 +243,7 @@ impl Workers {
                 });
                 self.unseen.extend((!is_in_reply).then_some((rank, text)));
             }
+            Report::TaskFailed => record.failed_task = Some((command, text)),
             Report::Idle if command == record.last_command => {
                 record.state = State::Idle;
                 record.listening.note_waiting();
@@ -387,17 +390,29 @@ impl Workers {
         let blocked = self.standstill(now).filter(|_| !self.is_dismissed)?;
         let failure = self.records.iter().find_map(|(&rank, record)| {
             let failure = record.failure.as_ref()?;
-            // The tasks of one call have a command each, and any may be waiting for any other.
             match blocked
                 .iter()
-                .any(|&(_, command)| command.min(self.call_began_at) <= failure.command)
+                .any(|&(_, command)| command <= failure.command)
             {
                 true => Some(Obstacle::Failed(rank, failure.text.clone())),
                 false => self.last_failure(rank),
             }
         });
         let departure = |&rank| Some(Obstacle::Left(rank, self.departure(rank)?));
-        failure.or_else(|| self.records.keys().find_map(departure))
+        (failure.or_else(|| self.records.keys().find_map(departure)))
+            .or_else(|| self.awaited_failed_task(&blocked))
+    }
+
+    /// A failed task of the call under way, if others of that call are among the `blocked`. Not
+    /// while one is stuck in an older command, since to release that worker may free them all.
+    fn awaited_failed_task(&self, blocked: &[(i32, u64)]) -> Option<Obstacle> {
+        let owing = blocked.iter().filter(|(rank, _)| self.owes(*rank));
+        let oldest = owing.map(|(_, command)| *command).min()?;
+        self.records.iter().find_map(|(&rank, record)| {
+            let (command, text) = record.failed_task.as_ref()?;
+            (oldest.min(*command) >= self.call_began_at)
+                .then(|| Obstacle::Failed(rank, text.clone()))
+        })
     }
 
     /// Whether a wait for `peer` is for workers that are all idle.

@@ -114,9 +114,12 @@ entry_points!(
     }
 
     /// A whole call to one worker, which no other cancels. `rs_next_mail` gives its reply.
-    fn rs_post_call(body: Sexp, rank: i32, begins_call: bool, comm: Sexp) -> Result<()> {
+    fn rs_post_call(body: Sexp, rank: i32, begins_round: bool, comm: Sexp) -> Result<bool> {
         let pool = pool(comm)?;
-        Ok(Outgoing::new(body)?.with_message(|body| pool.turns().post(body, rank, begins_call))?)
+        Ok(
+            Outgoing::new(body)?
+                .with_message(|body| pool.turns().post(body, rank, begins_round))?,
+        )
     }
 
     /// A command to every worker, which each takes when it is free.

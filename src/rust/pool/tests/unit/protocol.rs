@@ -100,6 +100,7 @@ fn every_report_survives_its_label() {
     let all = [
         Failed,
         FailedOpenly,
+        TaskFailed,
         Idle,
         Blocked,
         Unblocked,

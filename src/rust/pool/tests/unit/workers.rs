@@ -58,11 +58,13 @@ fn an_old_failure_explains_only_workers_that_it_stranded() {
 }
 
 #[test]
-fn a_failed_task_explains_a_blocked_one_that_the_same_call_sent_later() {
+fn a_failed_task_explains_only_blocked_tasks_of_its_own_call() {
     let mut workers = after_command(5, false);
     give(&mut workers, 2, 6, batch(false));
-    report(&mut workers, 1, 5, Report::FailedOpenly);
+    report(&mut workers, 1, 5, Report::TaskFailed);
     report(&mut workers, 1, 5, Report::Idle);
+    report(&mut workers, 2, 4, Report::Blocked);
+    assert_eq!(workers.cause_of_standstill(later()), None);
     report(&mut workers, 2, 6, Report::Blocked);
     assert_eq!(
         workers.cause_of_standstill(later()),
@@ -70,6 +72,17 @@ fn a_failed_task_explains_a_blocked_one_that_the_same_call_sent_later() {
     );
     workers.call_began_at = 6;
     assert_eq!(workers.cause_of_standstill(later()), None);
+}
+
+#[test]
+fn a_failed_task_does_not_hide_a_failure_that_no_reply_tells_of() {
+    let mut workers = after_command(5, true);
+    report(&mut workers, 1, 5, Report::Failed);
+    workers.note_report(1, 5, Report::TaskFailed, "in a task".into());
+    assert_eq!(
+        workers.last_failure(1),
+        Some(Obstacle::Failed(1, "boom".into()))
+    );
 }
 
 #[test]
