@@ -24,7 +24,7 @@ case ${1:-} in
   *)
     RMPI_TEST_SLOW=1 delegate "the tests on many ranks" \
       bash "$tools/test.sh" "$@" 'serial-*' '*disagreements' '*failures' pool-pairing \
-      'rows-*' 'models-*' 'grid-*'
+      pool-task-collectives 'rows-*' 'models-*' 'grid-*'
     set -- --no-build "$@"
     ;;
 esac

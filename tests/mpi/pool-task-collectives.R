@@ -1,6 +1,6 @@
 # A task's failure neither strands its fellows nor upsets the next call's collectives.
 #| launch: workers 4
-#| mpi: openmpi4 mpich4
+#| quick: openmpi4=4 mpich4=4
 options(mpi.timeout = 30)
 
 # The last worker stays outside, for other work.
